@@ -38,10 +38,10 @@ DECLARE_TRACEPOINT(vhfi_psm_receive);
 /* A static key: a no-op instruction while the tracepoint is off. */
 #define host_traces(point, has_ring)	tracepoint_enabled(vhfi_##point)
 
-/* A size that is a multiple of the cache line is aligned to one. */
+/* A multiple of the cache line is aligned to one, and so shares none with a neighbour. */
 static inline void *host_alloc(void *host, size_t size)
 {
-	return kvzalloc(size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	return kvzalloc(L1_CACHE_ALIGN(size), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 }
 
 static inline void host_free(void *host, void *memory)

@@ -27,6 +27,7 @@ struct eng_engine *eng_create(void *host, u32 nr_sdma)
 	for (i = 0; i < host_nr_lanes(); i++) {
 		host_lock_init(&engine->lanes[i].lock);
 		engine->lanes[i].index = i;
+		eng_eager_share(&engine->lanes[i]);
 	}
 	for (i = 0; i < nr_sdma; i++) {
 		host_lock_init(&engine->sdma[i].lock);

@@ -28,6 +28,10 @@ struct eng_lane {
 	u32 index;
 	/* What is left of this turn, in bytes. */
 	s32 budget;
+	/* Its share of each process's eager buffers, and whose turn it is there. */
+	u32 eager_first;
+	u32 eager_mask;
+	u32 eager_next;
 	/* The host may have frames queued. */
 	bool has_frames;
 	/* QPs that owe an ACK for this batch of received frames. */
@@ -61,7 +65,7 @@ struct eng_engine {
 	struct eng_sdma *sdma;
 	u32 nr_sdma;
 	/* Stands in for a lane where interrupts are off. Nests outside an SDMA lock. */
-	struct host_lock defer_lock;
+	struct host_lock defer_lock ____cacheline_aligned;
 	struct eng_adapter *fabric[ENG_FABRIC_SIZE];
 	u64 fabric_joins;
 };
@@ -81,7 +85,7 @@ struct eng_event_queue {
 	struct vhfi_eq_ring *ring;
 	u32 produced;
 	struct list_head waiting;
-};
+} ____cacheline_aligned;
 
 struct eng_adapter {
 	struct eng_engine *engine;

@@ -240,6 +240,7 @@ bool eng_doorbell(struct eng_adapter *adapter, u32 id)
 	bool more = false;
 
 	if (context) {
+		bool had_backlog = READ_ONCE(context->has_ready);
 		u32 blocks_before;
 
 		host_lock(&context->lock);
@@ -252,6 +253,11 @@ bool eng_doorbell(struct eng_adapter *adapter, u32 id)
 				eng_sdma_note_doorbells(context);
 		}
 		more = eng_context_has_work(context);
+		/* A poster does not stay for work that was there before its own. */
+		if (more && had_backlog && context->blocks_read != blocks_before) {
+			eng_sdma_schedule(context);
+			more = false;
+		}
 		host_unlock(&context->lock);
 	} else if (id == VHFI_DOORBELL_EVENTS) {
 		eng_eq_resume(adapter);

@@ -59,6 +59,14 @@ int eng_context_add(struct eng_adapter *adapter, struct eng_context *context,
 int eng_context_create(struct eng_adapter *adapter, struct vhfi_command *cmd);
 void eng_context_destroy(struct eng_adapter *adapter, void *object);
 
+/* One that can run queues, or NULL. */
+static inline struct eng_context *eng_context_find(struct eng_adapter *adapter, u32 id)
+{
+	struct eng_context *context = eng_table_find(&adapter->send_contexts, id);
+
+	return context && !context->psm ? context : NULL;
+}
+
 bool eng_context_has_work(struct eng_context *context);
 /* One turn. Called with the context's lock held. */
 void eng_context_run(struct eng_lane *lane, struct eng_context *context);

@@ -5,7 +5,7 @@
  * The engine includes no header of the kernel or the C library. Each host
  * supplies "host.h", with the kernel's lists and small macros and with:
  *
- *  host_alloc, host_free	zeroed memory, charged to an adapter; may sleep
+ *  host_alloc, host_free	zeroed cache lines, charged to an adapter; may sleep
  *  host_dma_map		a pointer for a range of DMA addresses, or NULL
  *  host_interrupt		tell the driver that there are events
  *  host_frame_reserve		room for a frame's UDP payload, or NULL if it has no route

@@ -58,7 +58,7 @@ static int set_up(struct eng_adapter *adapter, struct eng_qp *qp,
 {
 	int status;
 
-	qp->context = eng_table_find(&adapter->send_contexts, info->send_context);
+	qp->context = eng_context_find(adapter, info->send_context);
 	qp->eager = eng_table_find(&adapter->recv_contexts, info->recv_context);
 	qp->send_cq = eng_table_find(&adapter->cqs, info->send_cq);
 	qp->recv_cq = eng_table_find(&adapter->cqs, info->recv_cq);
@@ -234,13 +234,30 @@ static void start_requester(struct eng_qp *qp, const struct vhfi_qp_attr *attr, 
 	eng_congestion_init(&sq->congestion);
 }
 
-/* With a budget for both queues, so that a command's flush is done when it returns. */
-static void flush_now(struct eng_lane *lane, struct eng_qp *qp)
+/* One turn's worth, with both locks held. False if more is left. */
+static bool flush_some(struct eng_lane *lane, struct eng_qp *qp)
 {
-	lane->budget = (qp->sq.ring.depth + qp->rq.ring.depth + 2) * ENG_STEP_COST;
-	if (!eng_sq_flush(lane, qp) ||
-	    (eng_qp_state(qp) == VHFI_QPS_ERR && !eng_rq_flush(lane, qp)))
-		eng_qp_schedule(qp);
+	lane->budget = ENG_TURN_BUDGET;
+	return eng_qp_state(qp) < VHFI_QPS_SQE ||
+	       (eng_sq_flush(lane, qp) &&
+		(eng_qp_state(qp) != VHFI_QPS_ERR || eng_rq_flush(lane, qp)));
+}
+
+/* Flush all that had been posted, but do not keep up with a process that goes on posting. */
+static void flush_in_turns(struct eng_qp *qp)
+{
+	u32 turns = (qp->sq.ring.depth + qp->rq.ring.depth) / (ENG_TURN_BUDGET / ENG_STEP_COST) + 1;
+	bool done = eng_qp_state(qp) < VHFI_QPS_SQE;
+
+	while (!done && turns--) {
+		struct eng_lane *lane = lock_both(qp);
+
+		done = flush_some(lane, qp);
+		if (!done && !turns)
+			eng_qp_schedule(qp);
+		unlock_both(lane, qp);
+		host_yield();
+	}
 }
 
 static int modify(struct eng_lane *lane, struct eng_qp *qp, const struct vhfi_qp_attr *attr)
@@ -254,9 +271,8 @@ static int modify(struct eng_lane *lane, struct eng_qp *qp, const struct vhfi_qp
 	if (attr->state == VHFI_QPS_RTS && from == VHFI_QPS_RTR)
 		start_requester(qp, attr, attr->sq_psn);
 	if (attr->state == VHFI_QPS_RTS && from == VHFI_QPS_SQE) {
-		flush_now(lane, qp);
-		/* That flush may have overrun the CQ. */
-		if (eng_qp_state(qp) != from)
+		/* The flush may overrun the CQ. */
+		if (!flush_some(lane, qp) || eng_qp_state(qp) != from)
 			return VHFI_CMD_INVALID;
 		start_requester(qp, attr, qp->sq.head_psn);
 	}
@@ -271,9 +287,7 @@ static int modify(struct eng_lane *lane, struct eng_qp *qp, const struct vhfi_qp
 
 	if (attr->state == VHFI_QPS_ERR || attr->state == VHFI_QPS_RESET)
 		eng_answers_cancel(lane, qp);
-	if (attr->state == VHFI_QPS_ERR) {
-		flush_now(lane, qp);
-	} else if (attr->state == VHFI_QPS_RESET) {
+	if (attr->state == VHFI_QPS_RESET) {
 		eng_sq_discard(qp);
 		eng_rq_discard(qp);
 	}
@@ -288,9 +302,12 @@ int eng_qp_modify(struct eng_adapter *adapter, struct vhfi_command *cmd)
 
 	if (!qp)
 		return VHFI_CMD_INVALID;
+	if (cmd->qp_attr.state == VHFI_QPS_RTS)
+		flush_in_turns(qp);
 	lane = lock_both(qp);
 	status = modify(lane, qp, &cmd->qp_attr);
 	unlock_both(lane, qp);
+	flush_in_turns(qp);
 	/* A READ's data is copied, and its path read, after the responder's lock is dropped. */
 	if (cmd->qp_attr.state == VHFI_QPS_RESET || cmd->qp_attr.state == VHFI_QPS_ERR)
 		eng_quiesce(adapter->engine);

@@ -142,7 +142,7 @@ enum eng_placement eng_rq_place(struct eng_lane *lane, struct eng_qp *qp,
 					count, VHFI_ACCESS_LOCAL_WRITE, qp->rq.offset))
 			return ENG_RECEIVE_FAULT;
 		if (qp->eager && count == 1 && (packet->flags & ENG_PACKET_ONLY) == ENG_PACKET_ONLY)
-			eager = eng_eager_take(qp->eager, to.mr, sges, length);
+			eager = eng_eager_take(lane, qp->eager, to.mr, sges, length);
 		if (eager) {
 			eng_cursor_on_buffer(&to, eager->data, length);
 			eng_count(lane, qp->domain.adapter, eager_receives);

@@ -11,7 +11,7 @@ static void free_srq(struct eng_adapter *adapter, struct eng_srq *srq)
 int eng_srq_create(struct eng_adapter *adapter, struct vhfi_command *cmd)
 {
 	const struct vhfi_cmd_create_srq *info = &cmd->create_srq;
-	struct eng_context *context = eng_table_find(&adapter->send_contexts, info->send_context);
+	struct eng_context *context = eng_context_find(adapter, info->send_context);
 	struct eng_srq *srq;
 	int status;
 

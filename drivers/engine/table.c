@@ -6,6 +6,7 @@
 #include "adapter.h"
 
 #define MIN_SLOTS	64
+#define SLOTS_PER_YIELD	1024
 
 static size_t slots_size(u32 count)
 {
@@ -52,6 +53,8 @@ static bool grow(struct eng_adapter *adapter, struct eng_table *table)
 	for (i = 0; i <= old->mask; i++) {
 		if (old->objects[i])
 			new->objects[old->objects[i]->id & new->mask] = old->objects[i];
+		if (!((i + 1) % SLOTS_PER_YIELD))
+			host_yield();
 	}
 	/* Pairs with eng_table_slots(). */
 	virt_store_release(&table->slots, new);

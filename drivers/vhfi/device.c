@@ -83,8 +83,7 @@ static void vhfi_dealloc_driver(struct ib_device *ibdev)
 	struct vhfi_device *dev = to_vdev(ibdev);
 
 	vhfi_kernel_doorbell_stop(dev);
-	if (dev->kernel_context)
-		vhfi_send_context_destroy(dev, dev->kernel_context);
+	vhfi_kernel_contexts_destroy(dev);
 
 	mutex_lock(&dev->command_lock);
 	WRITE_ONCE(dev->removed, true);
@@ -149,16 +148,11 @@ void vhfi_device_init(struct vhfi_device *dev, const struct vhfi_bus *bus,
 int vhfi_device_register(struct vhfi_device *dev, const char *name, struct net_device *netdev)
 {
 	struct ib_device *ibdev = &dev->ibdev;
-	struct vhfi_send_context *context;
 	int err;
 
-	err = vhfi_events_open(dev);
+	err = vhfi_events_open(dev) ?: vhfi_kernel_contexts_create(dev);
 	if (err)
 		return err;
-	context = vhfi_send_context_create(dev, false);
-	if (IS_ERR(context))
-		return PTR_ERR(context);
-	dev->kernel_context = context;
 
 	dev->netdev = netdev;
 	addrconf_addr_eui48((u8 *)&ibdev->node_guid, netdev->dev_addr);

@@ -77,8 +77,10 @@ struct vhfi_bus {
 struct vhfi_send_context {
 	struct vhfi_pio_area pio;
 	struct vhfi_memory *status;
+	/* Among the kernel's. */
+	u32 slot;
 	struct vhfi_send_port port;
-};
+} ____cacheline_aligned;
 
 /* Part of an object that has events. */
 struct vhfi_event_target {
@@ -126,8 +128,12 @@ struct vhfi_device {
 	bool dead;
 
 	struct vhfi_events events;
-	struct vhfi_send_context *kernel_context;
-	/* They ring its doorbell for a post that had interrupts off, once those are on. */
+	/* Kernel clients' queues take turns among them. */
+	struct vhfi_send_context *kernel_contexts[VHFI_SEND_SLOTS];
+	u32 nr_kernel_contexts;
+	atomic_t kernel_queues;
+	/* They ring the doorbells of posts that had interrupts off, once those are on. */
+	unsigned long late_slots;
 	struct irq_work late_interrupt;
 	struct tasklet_struct late_doorbell;
 	/* A page list that is not in use, or NULL. Taken and given back atomically. */
@@ -211,6 +217,9 @@ int vhfi_key_create(struct vhfi_device *dev, u32 pd, const struct vhfi_cmd_creat
 /* send_context.c */
 struct vhfi_send_context *vhfi_send_context_create(struct vhfi_device *dev, bool user);
 void vhfi_send_context_destroy(struct vhfi_device *dev, struct vhfi_send_context *context);
+int vhfi_kernel_contexts_create(struct vhfi_device *dev);
+void vhfi_kernel_contexts_destroy(struct vhfi_device *dev);
+struct vhfi_send_context *vhfi_kernel_context_choose(struct vhfi_device *dev);
 
 /* event.c */
 void vhfi_events_init(struct vhfi_device *dev);
@@ -229,10 +238,10 @@ static inline void vhfi_interrupt(struct vhfi_device *dev)
 
 /* doorbell.c */
 void vhfi_kernel_doorbell_init(struct vhfi_device *dev);
-void vhfi_kernel_doorbell_ring(struct vhfi_device *dev);
+void vhfi_kernel_doorbell_ring(struct vhfi_device *dev, const struct vhfi_send_port *port);
 void vhfi_kernel_doorbell_stop(struct vhfi_device *dev);
 void vhfi_doorbell_ring(struct vhfi_device *dev, u32 id);
-struct file *vhfi_doorbell_open(struct vhfi_device *dev);
+int vhfi_doorbell_install(struct vhfi_device *dev, int fd);
 
 /* port.c */
 extern struct notifier_block vhfi_netdev_notifier;

@@ -6,14 +6,14 @@
 static_assert(sizeof(struct ib_sge) == sizeof(struct vhfi_sge));
 
 /* The request may have completed, and its queue be gone. */
-static void finish_post(struct vhfi_device *dev, bool doorbell)
+static void finish_post(struct vhfi_device *dev, const struct vhfi_send_port *port, bool doorbell)
 {
 	/* The post is visible before this read, or the failure before its wake-up. */
 	smp_mb();
 	if (READ_ONCE(dev->dead))
 		vhfi_interrupt(dev);
 	else if (doorbell)
-		vhfi_kernel_doorbell_ring(dev);
+		vhfi_kernel_doorbell_ring(dev, port);
 }
 
 static int stage(struct vhfi_qp *qp, const struct ib_send_wr *wr)
@@ -60,6 +60,7 @@ static int vhfi_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 {
 	struct vhfi_device *dev = to_vdev(ibqp->device);
 	struct vhfi_qp *qp = to_vqp(ibqp);
+	const struct vhfi_send_port *port = qp->sq.wq.port;
 	int err = READ_ONCE(qp->attr.state) < VHFI_QPS_RTS ? -EINVAL : 0;
 	unsigned long flags;
 	bool doorbell;
@@ -74,7 +75,7 @@ static int vhfi_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 	}
 	doorbell = vhfi_sq_commit(&qp->sq.wq);
 	spin_unlock_irqrestore(&qp->sq.lock, flags);
-	finish_post(dev, doorbell);
+	finish_post(dev, port, doorbell);
 	if (err)
 		*bad_wr = wr;
 	return err;
@@ -85,6 +86,7 @@ static int vhfi_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 {
 	struct vhfi_device *dev = to_vdev(ibqp->device);
 	struct vhfi_qp *qp = to_vqp(ibqp);
+	const struct vhfi_send_port *port = qp->rq.wq.port;
 	int err = READ_ONCE(qp->attr.state) == VHFI_QPS_RESET ? -EINVAL : 0;
 	bool doorbell = false;
 	unsigned long flags;
@@ -96,7 +98,7 @@ static int vhfi_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 			wr = wr->next;
 	}
 	spin_unlock_irqrestore(&qp->rq.lock, flags);
-	finish_post(dev, doorbell);
+	finish_post(dev, port, doorbell);
 	if (err)
 		*bad_wr = wr;
 	return err;
@@ -107,6 +109,7 @@ static int vhfi_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 {
 	struct vhfi_device *dev = to_vdev(ibsrq->device);
 	struct vhfi_srq *srq = to_vsrq(ibsrq);
+	const struct vhfi_send_port *port = srq->shared.wq.port;
 	bool doorbell = false;
 	unsigned long flags;
 	int err = 0;
@@ -118,7 +121,7 @@ static int vhfi_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 			wr = wr->next;
 	}
 	spin_unlock_irqrestore(&srq->lock, flags);
-	finish_post(dev, doorbell);
+	finish_post(dev, port, doorbell);
 	if (err)
 		*bad_wr = wr;
 	return err;

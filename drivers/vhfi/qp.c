@@ -148,10 +148,10 @@ static int answer(struct ib_udata *udata, const struct vhfi_cmd_create_qp *info)
 	return vhfi_write_udata(udata, &resp, sizeof(resp));
 }
 
-static void start_queue(struct vhfi_queue *queue, struct ib_cq *ibcq, u32 first_index)
+static void start_queue(struct vhfi_queue *queue, struct ib_cq *ibcq, struct vhfi_send_port *port,
+			u32 first_index)
 {
-	vhfi_wq_start(&queue->wq, &to_vdev(ibcq->device)->kernel_context->port, queue->qp->id,
-		      first_index);
+	vhfi_wq_start(&queue->wq, port, queue->qp->id, first_index);
 	vhfi_cq_attach(to_vcq(ibcq), queue);
 }
 
@@ -163,12 +163,16 @@ static int vhfi_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	struct vhfi_device *dev = to_vdev(ibqp->device);
 	struct vhfi_abi_create_qp request = {};
 	struct vhfi_qp *qp = to_vqp(ibqp);
+	struct vhfi_send_port *port = NULL;
 	int err;
 
 	mutex_init(&qp->attr_lock);
 	qp->events.dispatch = dispatch;
 	info->privileged = !udata;
-	info->send_context = dev->kernel_context->port.id;
+	if (!udata) {
+		port = &vhfi_kernel_context_choose(dev)->port;
+		info->send_context = port->id;
+	}
 	err = shape(qp, init, info) ?: udata ? read_request(udata, &request, info) : 0;
 	if (err)
 		return err;
@@ -189,8 +193,8 @@ static int vhfi_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 		if (err)
 			goto destroy;
 	} else {
-		start_queue(&qp->sq, init->send_cq, info->first_index);
-		start_queue(&qp->rq, init->recv_cq, info->first_index);
+		start_queue(&qp->sq, init->send_cq, port, info->first_index);
+		start_queue(&qp->rq, init->recv_cq, port, info->first_index);
 	}
 	ibqp->qp_num = qp->id;
 	vhfi_qp_get_cap(qp, &init->cap);

@@ -46,3 +46,32 @@ void vhfi_send_context_destroy(struct vhfi_device *dev, struct vhfi_send_context
 	vhfi_memory_free(dev, context->status);
 	kfree(context);
 }
+
+/* As for a process, enough for both ends of a connection on each CPU. Destroy after an error. */
+int vhfi_kernel_contexts_create(struct vhfi_device *dev)
+{
+	u32 count = min_t(u32, 2 * num_online_cpus(), VHFI_SEND_SLOTS);
+
+	while (dev->nr_kernel_contexts < count) {
+		struct vhfi_send_context *context = vhfi_send_context_create(dev, false);
+
+		if (IS_ERR(context))
+			return PTR_ERR(context);
+		context->slot = dev->nr_kernel_contexts++;
+		dev->kernel_contexts[context->slot] = context;
+	}
+	return 0;
+}
+
+void vhfi_kernel_contexts_destroy(struct vhfi_device *dev)
+{
+	while (dev->nr_kernel_contexts)
+		vhfi_send_context_destroy(dev, dev->kernel_contexts[--dev->nr_kernel_contexts]);
+}
+
+struct vhfi_send_context *vhfi_kernel_context_choose(struct vhfi_device *dev)
+{
+	u32 turn = atomic_fetch_inc(&dev->kernel_queues);
+
+	return dev->kernel_contexts[turn % dev->nr_kernel_contexts];
+}

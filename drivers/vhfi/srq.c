@@ -69,7 +69,7 @@ static int vhfi_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 		return -EOPNOTSUPP;
 	if (!init->attr.max_wr || vhfi_rq_shape(wq, init->attr.max_wr, init->attr.max_sge))
 		return -EINVAL;
-	context = udata ? read_request(udata, &request) : dev->kernel_context;
+	context = udata ? read_request(udata, &request) : vhfi_kernel_context_choose(dev);
 	if (IS_ERR(context))
 		return PTR_ERR(context);
 	spin_lock_init(&srq->lock);

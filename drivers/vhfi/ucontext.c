@@ -29,19 +29,14 @@ void vhfi_ucontext_mark_dead(struct vhfi_ucontext *ucontext)
 static int give_doorbell(struct vhfi_device *dev, struct ib_udata *udata)
 {
 	struct vhfi_abi_context_resp resp = { .doorbell_fd = get_unused_fd_flags(O_CLOEXEC) };
-	struct file *file;
 	int err;
 
 	if (resp.doorbell_fd < 0)
 		return resp.doorbell_fd;
 	err = vhfi_write_udata(udata, &resp, sizeof(resp));
-	file = err ? ERR_PTR(err) : vhfi_doorbell_open(dev);
-	if (IS_ERR(file)) {
+	if (err)
 		put_unused_fd(resp.doorbell_fd);
-		return PTR_ERR(file);
-	}
-	fd_install(resp.doorbell_fd, file);
-	return 0;
+	return err ?: vhfi_doorbell_install(dev, resp.doorbell_fd);
 }
 
 static int vhfi_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata)

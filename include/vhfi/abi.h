@@ -6,6 +6,7 @@
 #ifndef VHFI_ABI_H
 #define VHFI_ABI_H
 
+#include <linux/ioctl.h>
 #include <vhfi/queues.h>
 
 #define VHFI_ABI_VERSION	1
@@ -37,6 +38,9 @@ struct vhfi_abi_context_resp {
 	__s32 doorbell_fd;
 	__u32 reserved_4;
 };
+
+/* An ioctl on a doorbell, which returns a descriptor for a new one. */
+#define VHFI_DOORBELL_CLONE	_IO(0x1b, 0xd0)
 
 struct vhfi_abi_create_cq {
 	__aligned_u64 ring_addr;

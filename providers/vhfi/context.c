@@ -2,6 +2,7 @@
 /* Finding and opening a device. */
 #include <sched.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 #include "vhfi.h"
@@ -26,19 +27,21 @@ static void unmap(const void *memory, size_t size)
 /* Map the send context that the driver has put in @slot, unless that is done. */
 int vhfi_map_port(struct vhfi_context *context, u32 slot, u32 id)
 {
-	struct vhfi_send_port *port = &context->ports[slot];
+	int *doorbell_fd = &context->ports[slot].doorbell_fd;
+	struct vhfi_send_port *port = &context->ports[slot].base;
 	int err;
 
 	pthread_mutex_lock(&context->lock);
-	if (!port->pio) {
+	if (*doorbell_fd < 0)
+		*doorbell_fd = ioctl(context->ports[0].doorbell_fd, VHFI_DOORBELL_CLONE);
+	if (*doorbell_fd >= 0 && !port->pio) {
 		port->id = id;
 		port->pio = map(context, VHFI_MMAP_PIO, slot, sizeof(*port->pio),
 				PROT_READ | PROT_WRITE);
 	}
 	if (port->pio && !port->status)
-		/* An empty poll reads it without the lock. */
-		virt_store_release(&port->status, map(context, VHFI_MMAP_SEND_STATUS, slot,
-						      sizeof(*port->status), PROT_READ));
+		port->status = map(context, VHFI_MMAP_SEND_STATUS, slot, sizeof(*port->status),
+				   PROT_READ);
 	err = port->status ? 0 : errno;
 	pthread_mutex_unlock(&context->lock);
 	return err;
@@ -70,16 +73,18 @@ static int vhfi_query_port(struct ibv_context *ibcontext, uint8_t port,
 static void vhfi_free_context(struct ibv_context *ibcontext)
 {
 	struct vhfi_context *context = to_vcontext(ibcontext);
-	u32 slot;
 
-	for (slot = 0; slot < VHFI_SEND_SLOTS; slot++) {
-		unmap(context->ports[slot].pio, sizeof(struct vhfi_pio));
-		unmap(context->ports[slot].status, sizeof(struct vhfi_send_status));
+	while (context->nr_ports--) {
+		struct vhfi_port *port = &context->ports[context->nr_ports];
+
+		unmap(port->base.pio, sizeof(*port->base.pio));
+		unmap(port->base.status, sizeof(*port->base.status));
+		if (port->doorbell_fd >= 0)
+			close(port->doorbell_fd);
 	}
+	free(context->ports);
 	unmap(context->eager, EAGER_BYTES);
 	unmap(context->info, sizeof(*context->info));
-	if (context->doorbell_fd >= 0)
-		close(context->doorbell_fd);
 	verbs_uninit_context(&context->base);
 	free(context);
 }
@@ -89,6 +94,25 @@ static const struct verbs_context_ops vhfi_context_ops = {
 	.query_device_ex = vhfi_query_device,
 	.query_port = vhfi_query_port,
 };
+
+static u32 clamp_ports(long count)
+{
+	return count > VHFI_SEND_SLOTS ? VHFI_SEND_SLOTS : count > 0 ? count : 1;
+}
+
+/* Enough for both ends of a connection on each CPU. A CQ gets one for each worker. */
+static int alloc_ports(struct vhfi_context *context, long cpus)
+{
+	u32 count = clamp_ports(2 * cpus);
+
+	context->ports_per_cq = clamp_ports(cpus / 2);
+	context->ports = vhfi_alloc_lines(count * sizeof(*context->ports));
+	if (!context->ports)
+		return ENOMEM;
+	while (context->nr_ports < count)
+		context->ports[context->nr_ports++].doorbell_fd = -1;
+	return 0;
+}
 
 static int open_context(struct vhfi_context *context)
 {
@@ -102,7 +126,7 @@ static int open_context(struct vhfi_context *context)
 	err = ibv_cmd_get_context(&context->base, &cmd, sizeof(cmd), &resp.core, sizeof(resp));
 	if (err)
 		return err;
-	context->doorbell_fd = resp.driver.doorbell_fd;
+	context->ports[0].doorbell_fd = resp.driver.doorbell_fd;
 	context->info = map(context, VHFI_MMAP_INFO, 0, sizeof(*context->info), PROT_READ);
 	context->eager = map(context, VHFI_MMAP_EAGER, 0, EAGER_BYTES, PROT_READ | PROT_WRITE);
 	return context->info && context->eager ? 0 : errno;
@@ -118,13 +142,10 @@ static struct verbs_context *vhfi_alloc_context(struct ibv_device *device, int c
 	context = verbs_init_and_alloc_context(device, cmd_fd, context, base, VHFI_DRIVER_ID);
 	if (!context)
 		return NULL;
-	context->doorbell_fd = -1;
 	context->single_cpu = cpus == 1;
-	/* One for each worker that the adapter may have. */
-	context->nr_ports = cpus / 2 > VHFI_SEND_SLOTS ? VHFI_SEND_SLOTS : cpus / 2 ?: 1;
 	pthread_mutex_init(&context->lock, NULL);
 
-	err = open_context(context);
+	err = alloc_ports(context, cpus) ?: open_context(context);
 	if (err) {
 		vhfi_free_context(&context->base.context);
 		return vhfi_fail(NULL, err);

@@ -53,7 +53,7 @@ static int create(struct ibv_context *context, struct vhfi_cq *cq,
 static struct ibv_cq_ex *vhfi_create_cq_ex(struct ibv_context *context,
 					   struct ibv_cq_init_attr_ex *attr)
 {
-	struct vhfi_cq *cq = calloc(1, sizeof(*cq));
+	struct vhfi_cq *cq = vhfi_alloc_lines(sizeof(*cq));
 	int err;
 
 	if (!cq)
@@ -145,10 +145,13 @@ static int vhfi_destroy_cq(struct ibv_cq *ibcq)
 
 void vhfi_cq_attach(struct ibv_cq *ibcq, struct vhfi_queue *queue)
 {
+	u32 slot = to_vport(queue->wq.port) - to_vcontext(ibcq->context)->ports;
 	struct vhfi_cq *cq = to_vcq(ibcq);
 
 	pthread_spin_lock(&cq->lock);
 	list_add_tail(&cq->queues, &queue->cq_node);
+	/* Pairs with while_empty(). */
+	virt_store_release(&cq->port_mask, cq->port_mask | BIT(slot));
 	pthread_spin_unlock(&cq->lock);
 }
 

@@ -67,11 +67,21 @@ static int vhfi_dealloc_pd(struct ibv_pd *ibpd)
 	return err;
 }
 
-u32 vhfi_choose_slot(struct vhfi_context *context, struct ibv_pd *pd)
+/* QPs with different send CQs may be different threads', and so get different ports. */
+u32 vhfi_choose_slot(struct vhfi_context *context, struct ibv_pd *pd, struct vhfi_cq *send_cq)
 {
+	u8 own, *slot = &own;
+
 	if (pd && to_vpd(pd)->attr.td)
 		return to_vtd(to_vpd(pd)->attr.td)->slot;
-	return __sync_fetch_and_add(&context->next_port, 1) % context->nr_ports;
+	pthread_mutex_lock(&context->lock);
+	if (send_cq)
+		slot = &send_cq->slots[send_cq->nr_senders % context->ports_per_cq];
+	if (!send_cq || send_cq->nr_senders++ < context->ports_per_cq)
+		*slot = context->next_port++ % context->nr_ports;
+	own = *slot;
+	pthread_mutex_unlock(&context->lock);
+	return own;
 }
 
 static struct ibv_td *vhfi_alloc_td(struct ibv_context *context, struct ibv_td_init_attr *attr)
@@ -84,7 +94,7 @@ static struct ibv_td *vhfi_alloc_td(struct ibv_context *context, struct ibv_td_i
 	if (!td)
 		return NULL;
 	td->base.context = context;
-	td->slot = vhfi_choose_slot(to_vcontext(context), NULL);
+	td->slot = vhfi_choose_slot(to_vcontext(context), NULL, NULL);
 	return &td->base;
 }
 

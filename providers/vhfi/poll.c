@@ -18,15 +18,14 @@ static bool is_alive(const struct vhfi_context *context)
 /* Work that a doorbell left over is done soonest on a CPU that only waits for it. */
 static void while_empty(struct vhfi_context *context, struct vhfi_cq *cq)
 {
-	u32 slot;
+	/* Pairs with vhfi_cq_attach(). */
+	u32 mask = virt_load_acquire(&cq->port_mask);
 
-	for (slot = 0; slot < context->nr_ports; slot++) {
-		struct vhfi_send_port *port = &context->ports[slot];
-		/* Pairs with vhfi_map_port(). */
-		const struct vhfi_send_status *status = virt_load_acquire(&port->status);
+	for (; mask; mask &= mask - 1) {
+		struct vhfi_send_port *port = &context->ports[__builtin_ctz(mask)].base;
 
-		if (status && READ_ONCE(status->backlog) && READ_ONCE(status->need_wakeup))
-			vhfi_ring_doorbell(context, port);
+		if (READ_ONCE(port->status->backlog) && READ_ONCE(port->status->need_wakeup))
+			vhfi_ring_doorbell(port);
 	}
 	/* Whoever the caller waits for cannot run meanwhile. */
 	if (context->single_cpu && !(++cq->empty_polls % EMPTY_POLLS_PER_YIELD))

@@ -11,7 +11,7 @@ void vhfi_sq_finish(struct vhfi_qp *qp)
 
 	pthread_spin_unlock(&qp->sq.lock);
 	if (doorbell)
-		vhfi_ring_doorbell(to_vcontext(qp->base.qp.context), qp->sq.wq.port);
+		vhfi_ring_doorbell(qp->sq.wq.port);
 }
 
 int vhfi_wqe_set_window(struct vhfi_wqe *wqe, const struct ibv_mw *mw, u32 rkey,
@@ -124,7 +124,7 @@ static int vhfi_post_recv(struct ibv_qp *ibqp, struct ibv_recv_wr *wr, struct ib
 	}
 	pthread_spin_unlock(&rq->lock);
 	if (doorbell)
-		vhfi_ring_doorbell(to_vcontext(ibqp->context), rq->wq.port);
+		vhfi_ring_doorbell(rq->wq.port);
 	if (err)
 		*bad_wr = wr;
 	return -err;

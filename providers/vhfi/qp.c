@@ -12,7 +12,7 @@ static bool alloc_queue(struct vhfi_qp *qp, struct vhfi_queue *queue, struct ibv
 	if (wq->shared)
 		return true;
 	wq->ring = vhfi_ring_alloc(&queue->ring, pd, kind, vhfi_wq_size(wq));
-	wq->wr_ids = calloc(vhfi_wq_depth(wq), sizeof(*wq->wr_ids));
+	wq->wr_ids = vhfi_alloc_lines(vhfi_wq_depth(wq) * sizeof(*wq->wr_ids));
 	return wq->ring && wq->wr_ids;
 }
 
@@ -52,7 +52,8 @@ static int prepare(struct vhfi_qp *qp, const struct ibv_qp_init_attr_ex *attr)
 static int create(struct vhfi_context *context, struct vhfi_qp *qp,
 		  struct ibv_qp_init_attr_ex *attr)
 {
-	u32 slot = vhfi_choose_slot(context, attr->pd);
+	u32 slot = vhfi_choose_slot(context, attr->pd, to_vcq(attr->send_cq));
+	struct vhfi_send_port *port = &context->ports[slot].base;
 	struct ibv_qp *ibqp = &qp->base.qp;
 	struct {
 		struct ibv_create_qp_ex core;
@@ -80,8 +81,8 @@ static int create(struct vhfi_context *context, struct vhfi_qp *qp,
 	}
 	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
 		qp->base.comp_mask |= VERBS_QP_EX;
-	vhfi_wq_start(&qp->sq.wq, &context->ports[slot], ibqp->qp_num, resp.driver.first_index);
-	vhfi_wq_start(&qp->rq.wq, &context->ports[slot], ibqp->qp_num, resp.driver.first_index);
+	vhfi_wq_start(&qp->sq.wq, port, ibqp->qp_num, resp.driver.first_index);
+	vhfi_wq_start(&qp->rq.wq, port, ibqp->qp_num, resp.driver.first_index);
 	vhfi_cq_attach(attr->send_cq, &qp->sq);
 	vhfi_cq_attach(attr->recv_cq, &qp->rq);
 	return 0;
@@ -90,7 +91,7 @@ static int create(struct vhfi_context *context, struct vhfi_qp *qp,
 static struct ibv_qp *vhfi_create_qp_ex(struct ibv_context *context,
 					struct ibv_qp_init_attr_ex *attr)
 {
-	struct vhfi_qp *qp = calloc(1, sizeof(*qp));
+	struct vhfi_qp *qp = vhfi_alloc_lines(sizeof(*qp));
 	int err;
 
 	if (!qp)

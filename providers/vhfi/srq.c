@@ -16,7 +16,7 @@ static int create(struct ibv_pd *pd, struct vhfi_srq *srq, struct ibv_srq_init_a
 	struct {
 		struct ibv_create_srq core;
 		struct vhfi_abi_create_srq driver;
-	} cmd = { .driver.send_slot = vhfi_choose_slot(context, pd) };
+	} cmd = { .driver.send_slot = vhfi_choose_slot(context, pd, NULL) };
 	struct {
 		struct ib_uverbs_create_srq_resp core;
 		struct vhfi_abi_create_srq_resp driver;
@@ -26,7 +26,7 @@ static int create(struct ibv_pd *pd, struct vhfi_srq *srq, struct ibv_srq_init_a
 	if (vhfi_rq_shape(wq, attr->attr.max_wr, attr->attr.max_sge))
 		return EINVAL;
 	wq->ring = vhfi_ring_alloc(&srq->ring, pd, VHFI_RING_SRQ, vhfi_wq_size(wq));
-	wq->wr_ids = calloc(vhfi_wq_depth(wq), sizeof(*wq->wr_ids));
+	wq->wr_ids = vhfi_alloc_lines(vhfi_wq_depth(wq) * sizeof(*wq->wr_ids));
 	if (!wq->ring || !wq->wr_ids)
 		return ENOMEM;
 	cmd.driver.ring_addr = (uintptr_t)wq->ring;
@@ -40,13 +40,13 @@ static int create(struct ibv_pd *pd, struct vhfi_srq *srq, struct ibv_srq_init_a
 		return err;
 	}
 	pthread_spin_init(&srq->lock, PTHREAD_PROCESS_PRIVATE);
-	vhfi_srq_start(&srq->shared, &context->ports[cmd.driver.send_slot]);
+	vhfi_srq_start(&srq->shared, &context->ports[cmd.driver.send_slot].base);
 	return 0;
 }
 
 static struct ibv_srq *vhfi_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *attr)
 {
-	struct vhfi_srq *srq = calloc(1, sizeof(*srq));
+	struct vhfi_srq *srq = vhfi_alloc_lines(sizeof(*srq));
 	int err;
 
 	if (!srq)
@@ -96,7 +96,7 @@ static int vhfi_post_srq_recv(struct ibv_srq *ibsrq, struct ibv_recv_wr *wr,
 	}
 	pthread_spin_unlock(&srq->lock);
 	if (doorbell)
-		vhfi_ring_doorbell(to_vcontext(ibsrq->context), srq->shared.wq.port);
+		vhfi_ring_doorbell(srq->shared.wq.port);
 	if (err)
 		*bad_wr = wr;
 	return -err;

@@ -9,21 +9,27 @@
 #include <vhfi/poll.h>
 #include "compat.h"
 
+/* With threads, each system call counts a reference to its file. So no two ports share one. */
+struct vhfi_port {
+	struct vhfi_send_port base;
+	int doorbell_fd;
+} __attribute__((__aligned__(VHFI_CACHE_LINE)));
+
 struct vhfi_context {
 	struct verbs_context base;
-	int doorbell_fd;
 	const struct vhfi_info_page *info;
 	struct vhfi_eager_slot *eager;
 	bool single_cpu;
 	/*
-	 * Covers mapping a port, and all that frees eager slots other than a poll.
+	 * Covers choosing and mapping a port, and all that frees eager slots but a poll.
 	 * Nests inside a CQ's lock, which a program holds until ibv_end_poll().
 	 */
 	pthread_mutex_t lock;
-	/* New QPs take turns among the first @nr_ports. */
+	/* They are handed out in turn: to a thread domain, an SRQ, or a send CQ. */
+	struct vhfi_port *ports;
 	u32 nr_ports;
 	u32 next_port;
-	struct vhfi_send_port ports[VHFI_SEND_SLOTS];
+	u32 ports_per_cq;
 };
 
 /* Its QPs share a send context. */
@@ -83,6 +89,11 @@ struct vhfi_cq {
 	bool resizing;
 	/* Only a hint, kept without the lock. */
 	u32 empty_polls;
+	/* A bit for the port of each QP that has been attached. Read without the lock. */
+	u32 port_mask;
+	/* Under the context's lock: the ports among which its senders take turns. */
+	u8 slots[VHFI_SEND_SLOTS];
+	u32 nr_senders;
 };
 
 struct vhfi_queue {
@@ -104,6 +115,7 @@ struct vhfi_qp {
 };
 
 #define to_vcontext(object)	container_of(object, struct vhfi_context, base.context)
+#define to_vport(object)	container_of(object, struct vhfi_port, base)
 #define to_vpd(object)		container_of(object, struct vhfi_pd, base)
 #define to_vsrq(object)		container_of(object, struct vhfi_srq, base)
 #define to_vah(object)		container_of(object, struct vhfi_ah, base)
@@ -113,10 +125,19 @@ struct vhfi_qp {
 extern const struct verbs_context_ops vhfi_cq_ops, vhfi_memory_ops, vhfi_poll_ops,
 	vhfi_post_ops, vhfi_qp_ops, vhfi_domain_ops, vhfi_srq_ops;
 
-static inline void vhfi_ring_doorbell(struct vhfi_context *context,
-				      const struct vhfi_send_port *port)
+static inline void vhfi_ring_doorbell(struct vhfi_send_port *port)
 {
-	lseek(context->doorbell_fd, port->id, SEEK_SET);
+	lseek(to_vport(port)->doorbell_fd, port->id, SEEK_SET);
+}
+
+/* Zeroed, and in cache lines of its own: for whatever posting or polling writes. */
+static inline void *vhfi_alloc_lines(size_t size)
+{
+	void *memory;
+
+	size = (size + VHFI_CACHE_LINE - 1) & ~(size_t)(VHFI_CACHE_LINE - 1);
+	memory = aligned_alloc(VHFI_CACHE_LINE, size);
+	return memory ? memset(memory, 0, size) : NULL;
 }
 
 /* For the verbs that return an object: fail with @err, and free what there is of it. */
@@ -130,8 +151,8 @@ static inline void *vhfi_fail(void *object, int err)
 /* context.c */
 int vhfi_map_port(struct vhfi_context *context, u32 slot, u32 id);
 
-/* domain.c. @pd may be NULL. */
-u32 vhfi_choose_slot(struct vhfi_context *context, struct ibv_pd *pd);
+/* domain.c. @pd and @send_cq may be NULL. */
+u32 vhfi_choose_slot(struct vhfi_context *context, struct ibv_pd *pd, struct vhfi_cq *send_cq);
 void *vhfi_ring_alloc(struct vhfi_ring *ring, struct ibv_pd *pd, enum vhfi_ring_kind kind,
 		      size_t size);
 void vhfi_ring_free(struct vhfi_ring *ring);

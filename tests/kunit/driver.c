@@ -218,7 +218,6 @@ static void verbs_call_no_handler(struct kunit *test)
 	expect_call_from_elsewhere(test, &listener);
 
 	status->need_wakeup = 1;
-	dev->kernel_context = &context;
 	qp->ibqp.device = &dev->ibdev;
 	qp->attr.state = VHFI_QPS_RTS;
 	qp->sq.wq = (struct vhfi_wq) { .ring = &slot, .wr_ids = &wr_id, .port = &context.port };
@@ -226,7 +225,6 @@ static void verbs_call_no_handler(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, ib_post_send(&qp->ibqp, &wr, NULL), 0);
 	expect_call_from_elsewhere(test, &listener);
 
-	dev->kernel_context = NULL;
 	to_fake(dev)->noisy = NULL;
 	vhfi_event_target_remove(dev, &listener.target);
 }

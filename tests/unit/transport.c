@@ -191,7 +191,7 @@ TEST(polling_stops_soon, LOCAL)
 
 TEST(eager, LOCAL | WIRE)
 {
-	const u32 count = VHFI_EAGER_SLOTS + 10, size = VHFI_EAGER_SIZE;
+	const u32 share = VHFI_EAGER_SLOTS / NR_LANES, count = share + 10, size = VHFI_EAGER_SIZE;
 	struct region exposed;
 	u32 i;
 
@@ -205,7 +205,7 @@ TEST(eager, LOCAL | WIRE)
 		SENT(&a, SUCCESS);
 	}
 	for (i = 0; i < count; i++)
-		EQUAL(!!await(&b, true).eager, i < VHFI_EAGER_SLOTS);
+		EQUAL(!!await(&b, true).eager, i < share);
 	CHECK(same(&a.region, 0, &b.region, 0, count * size));
 
 	/* Too long, in several pieces, or where a peer could look. */
@@ -217,7 +217,7 @@ TEST(eager, LOCAL | WIRE)
 		post(&a, VHFI_OP_SEND, A(0, i ? 8 : size + 1), NOWHERE);
 		RECEIVED(&b, SUCCESS);
 	}
-	EQUAL(counter(&b, eager_receives), VHFI_EAGER_SLOTS);
+	EQUAL(counter(&b, eager_receives), share);
 }
 
 static u32 events_of_send(u32 flags)
