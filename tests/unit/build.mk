@@ -7,6 +7,8 @@ UNIT_CFLAGS := -std=gnu11 -O1 -g -pthread -fno-strict-aliasing -Wall -Wextra \
 UNIT_asan := -fsanitize=address,undefined -fno-sanitize-recover=all
 # TSan ignores fences, and says so. The engine's only order wake-ups, never data.
 UNIT_tsan := -fsanitize=thread -Wno-tsan
+# Unoptimized, so that each branch that is counted is one of the source.
+UNIT_gcov := -O0 --coverage -fprofile-update=atomic -DCOVERAGE
 
 define unit_rules
 build/unit/$1/%.o: %.c tests/unit/build.mk
@@ -19,8 +21,15 @@ build/unit/$1/unit: $(UNIT_SOURCES:%.c=build/unit/$1/%.o)
 -include $(UNIT_SOURCES:%.c=build/unit/$1/%.d)
 endef
 
-.PHONY: test-unit
+.PHONY: test-unit coverage
 test-unit: build/unit/asan/unit build/unit/tsan/unit
 	@status=0; for unit in $^; do $$unit || status=1; done; exit $$status
 
-$(foreach sanitizer,asan tsan,$(eval $(call unit_rules,$(sanitizer))))
+coverage: build/unit/gcov/unit
+	@find $(<D) -name '*.gcda' -delete
+	@$< >$(<D)/results || { grep '^not ok' $(<D)/results; exit 1; }
+	@mkdir -p build/coverage
+	@gcovr --filter drivers/engine/ --branches --txt --print-summary --fail-under-line 90 \
+		--fail-under-branch 90 --html-details build/coverage/index.html $(<D)/drivers
+
+$(foreach kind,asan tsan gcov,$(eval $(call unit_rules,$(kind))))

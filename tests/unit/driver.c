@@ -71,23 +71,45 @@ void node_destroy(struct node *node)
 	eng_destroy(node->engine);
 }
 
+static void node_open(struct node *node)
+{
+	node->eq = dma_alloc(sizeof(*node->eq));
+	memcpy(node->gid.raw + 10, (u8[]) { 0xff, 0xff, 192, 0, 2, 1 + node - nodes }, 6);
+	MUST(node, OPEN, .open.eq_addr = dma_address(node->eq));
+	MUST(node, ADD_GID, .gid = node->gid);
+}
+
 void nodes_open(void)
 {
 	struct node *node;
 
 	for (node = nodes; node < nodes + ARRAY_SIZE(nodes); node++) {
 		CHECK(node_create(node));
-		node->eq = dma_alloc(sizeof(*node->eq));
-		memcpy(node->gid.raw + 10, (u8[]) { 0xff, 0xff, 192, 0, 2, 1 + node - nodes }, 6);
-		MUST(node, OPEN, .open.eq_addr = dma_address(node->eq));
-		MUST(node, ADD_GID, .gid = node->gid);
+		node_open(node);
 	}
+}
+
+/* In place of the node's adapter, a new one on the first node's engine, as on a card. */
+void node_join_fabric(struct node *node)
+{
+	eng_adapter_destroy(node->adapter);
+	node->adapter = eng_adapter_create(nodes->engine, node);
+	eng_fabric_join(node->adapter, node - nodes);
+	node_open(node);
 }
 
 void nodes_close(void)
 {
-	node_destroy(&nodes[0]);
 	node_destroy(&nodes[1]);
+	node_destroy(&nodes[0]);
+}
+
+union vhfi_report inspect(struct node *node, u16 kind, u32 id)
+{
+	struct vhfi_command cmd = { VHFI_CMD_INSPECT, .id = id, .inspect.kind = kind };
+
+	EQUAL(command(node, &cmd), VHFI_CMD_OK);
+	return cmd.inspect.report;
 }
 
 u32 take_events(struct node *node, u32 handle, u32 *count)

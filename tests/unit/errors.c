@@ -215,6 +215,25 @@ TEST(bad_commands, LOCAL)
 	REFUSED(cmd, create_mr.access, BIT(7));
 	REFUSED(cmd, create_mr.flags, VHFI_MR_DMA);
 	REFUSED(cmd, create_mr.page_list, cmd.create_mr.page_list + 8);
+	REFUSED(cmd, create_mr.flags, VHFI_MR_WINDOW_1);
+	REFUSED(cmd, create_mr.flags, VHFI_MR_FAST);
+	cmd.create_mr.access = 0;
+	cmd.create_mr.flags = VHFI_MR_FAST;
+	REFUSED(cmd, create_mr.length, VHFI_PAGE_SIZE - 1);
+	REFUSED(cmd, create_mr.length, VHFI_PAGES_PER_LIST * VHFI_PAGE_SIZE + 1);
+	REFUSED(cmd, create_mr.flags, VHFI_MR_FAST | VHFI_MR_PLAIN);
+	cmd.create_mr.flags = VHFI_MR_ON_DEMAND;
+	REFUSED(cmd, create_mr.page_list, 0);
+	REFUSED(cmd, create_mr.page_list, cmd.create_mr.page_list + 4);
+
+	cmd = (struct vhfi_command) { VHFI_CMD_CREATE_CQ };
+	REFUSED(cmd, create_cq.depth_shift, VHFI_MAX_CQ_SHIFT + 1);
+	cmd = (struct vhfi_command) { VHFI_CMD_RESIZE_CQ, .id = a.send_cq.id };
+	REFUSED(cmd, resize_cq.depth_shift, VHFI_MAX_CQ_SHIFT + 1);
+	/* It has no page list. */
+	REFUSED(cmd, resize_cq.depth_shift, settings.cq_shift + 1);
+	REFUSED(a.create, create_qp.send_cq, 0);
+	REFUSED(a.create, create_qp.srq, 1);
 	REFUSED(a.create, create_qp.type, VHFI_NR_QP_TYPES);
 	REFUSED(a.create, create_qp.recv_cq, 0);
 	REFUSED(a.create, create_qp.recv_context, 1);
@@ -227,6 +246,10 @@ TEST(bad_commands, LOCAL)
 	REFUSED(cmd, qp_attr.state, VHFI_QPS_SQE);
 	REFUSED(cmd, qp_attr.state, 200);
 	REFUSED(cmd, qp_attr.timeout, 32);
+	REFUSED(cmd, qp_attr.min_rnr_timer, 32);
+	REFUSED(cmd, qp_attr.retry_count, 8);
+	REFUSED(cmd, qp_attr.rnr_retry, 8);
+	REFUSED(cmd, qp_attr.max_dest_rd_atomic, VHFI_MAX_RD_ATOMIC + 1);
 	REFUSED(cmd, qp_attr.max_rd_atomic, VHFI_MAX_RD_ATOMIC + 1);
 	EQUAL(end_move(&a, VHFI_QPS_RESET) | end_move(&a, VHFI_QPS_INIT), VHFI_CMD_OK);
 	cmd.qp_attr.state = VHFI_QPS_RTR;
@@ -283,6 +306,18 @@ TEST(failing_allocations, LOCAL)
 	cmd.opcode = VHFI_CMD_CREATE_SEND_CONTEXT;
 	cmd.create_send_context.pio_addr = dma_address(a.port.pio);
 	cmd.create_send_context.status_addr = dma_address(a.port.status);
+	fail_each_allocation(cmd);
+	cmd = (struct vhfi_command) { VHFI_CMD_CREATE_SRQ };
+	cmd.create_srq.ring = a.create.create_qp.rq;
+	cmd.create_srq.send_context = a.port.id;
+	fail_each_allocation(cmd);
+	a.create.create_qp.srq = must(nodes, cmd);
+	fail_each_allocation(a.create);
+	cmd = mr_command();
+	cmd.create_mr.access = 0;
+	cmd.create_mr.flags = VHFI_MR_ON_DEMAND;
+	fail_each_allocation(cmd);
+	cmd.create_mr.flags = VHFI_MR_FAST;
 	fail_each_allocation(cmd);
 	post(&a, VHFI_OP_READ, span(&a.region, 0, 8), span(&b.region, 0, 8));
 	SENT(&a, SUCCESS);

@@ -124,3 +124,29 @@ TEST(cq_moderation, LOCAL)
 	vhfi_cq_arm(&a.send_cq.reader, false);
 	complete_sends(1);
 }
+
+/* They follow the driver's clock, which on a card is not the adapter's. */
+TEST(cq_timestamps, LOCAL)
+{
+	const u64 driver_now = 777 * MSEC;
+	size_t size = vhfi_cq_size(2, true);
+	struct vhfi_cq_reader reader = { dma_alloc(size), 2 };
+	u64 start = host_now();
+
+	end_create(&a, nodes);
+	a.create.create_qp.send_cq = MUST(nodes, CREATE_CQ, .create_cq = {
+		page_list((u8 *)reader.ring, size, false), 2, .now = driver_now, .timestamps = true
+	});
+	EQUAL(command(nodes, &a.create), VHFI_CMD_OK);
+	a.qpn = a.create.id;
+	end_connect(&a, &a);
+	vhfi_wq_start(&a.sq, &a.port, a.qpn, a.create.create_qp.first_index);
+	for (u32 i = 0; i < 10; i++) {
+		struct vhfi_cqe cqe;
+
+		pass_time(below(MSEC));
+		post(&a, VHFI_OP_WRITE, NOWHERE, NOWHERE);
+		CHECK(vhfi_cq_next(&reader, &cqe));
+		EQUAL(*vhfi_cq_timestamp(&reader, i), driver_now + host_now() - start);
+	}
+}

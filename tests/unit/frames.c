@@ -253,3 +253,30 @@ TEST(ack_leaves_a_destroyed_qp, WIRE)
 	EQUAL(destroy(a.node, VHFI_CMD_DESTROY_QP, a.qpn), VHFI_CMD_OK);
 	SENT(&b, SUCCESS);
 }
+
+TEST(deregistered_while_answering, WIRE)
+{
+	settings.region_size = 2 << 20;
+	pair_create(&a, &b);
+	wire_tamper = lengthen_read;
+	post(&a, VHFI_OP_READ, span(&a.region, 0, MTU), span(&b.region, 0, MTU));
+	CHECK(wire_deliver() && frames_seen < b.region.length / MTU);
+	wire_tamper = NULL;
+	EQUAL(destroy(b.node, VHFI_CMD_DESTROY_MR, b.region.key), VHFI_CMD_OK);
+	settle();
+	EQUAL(counter(&b, bytes_sent), frames_seen * MTU);
+	EQUAL(take_events(b.node, b.handle, NULL), BIT(VHFI_EVENT_QP_ACCESS_ERR));
+	EQUAL(end_state(&b), VHFI_QPS_ERR);
+}
+
+TEST(datagram_obeys_the_port_mtu, LOCAL | WIRE)
+{
+	settings.type = VHFI_QP_UD;
+	pair_create(&a, &b);
+	MUST(a.node, SET_PORT, .set_port.mtu_shift = 10);
+	post(&a, VHFI_OP_SEND, span(&a.region, 0, MTU), NOWHERE);
+	post(&a, VHFI_OP_SEND, span(&a.region, 0, MTU + 1), NOWHERE);
+	SENT(&a, SUCCESS);
+	SENT(&a, LOC_LEN_ERR);
+	EQUAL(counter(&a, bytes_sent), MTU);
+}

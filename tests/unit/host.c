@@ -12,6 +12,7 @@ __thread u32 this_lane;
 u64 random_state;
 long live_allocations;
 u32 failing_allocation;
+u32 yields;
 bool cpu_spare;
 bool locks_are_busy;
 
@@ -108,6 +109,7 @@ u32 host_lane_enter(void)
 
 void host_yield(void)
 {
+	__atomic_add_fetch(&yields, 1, __ATOMIC_RELAXED);
 }
 
 bool host_trylock(struct host_lock *lock)

@@ -2,16 +2,6 @@
 /* Reports, and the ring of trace records. */
 #include "unit.h"
 
-#define REPORT(node, what, object) inspect(node, VHFI_REPORT_##what, object).what
-
-static union vhfi_report inspect(struct node *node, u16 kind, u32 id)
-{
-	struct vhfi_command cmd = { VHFI_CMD_INSPECT, .id = id, .inspect.kind = kind };
-
-	EQUAL(command(node, &cmd), VHFI_CMD_OK);
-	return cmd.inspect.report;
-}
-
 static void post_send(void)
 {
 	post(&a, VHFI_OP_SEND, span(&a.region, 0, 8), NOWHERE);
@@ -61,6 +51,43 @@ TEST(credits_are_blocks_not_taken, LOCAL)
 	EQUAL(REPORT(a.node, qp, a.qpn).sq_waiting, 3);
 	doorbell(&a);
 	EQUAL(REPORT(a.node, context, a.port.id).credits, VHFI_PIO_BLOCKS);
+}
+
+TEST(reports_name_each_type, LOCAL | WIRE)
+{
+	for (settings.type = 0; settings.type < VHFI_NR_QP_TYPES; settings.type++) {
+		bool connected = settings.type < VHFI_QP_UD;
+		struct vhfi_qp_report qp;
+
+		end_create(&a, &nodes[on_wire]);
+		EQUAL(end_move(&a, VHFI_QPS_ERR), VHFI_CMD_OK);
+		EQUAL(REPORT(a.node, qp, a.qpn).path, VHFI_PATH_NONE);
+		end_connect(&a, &(struct end) { .node = nodes, .qpn = 77 });
+		qp = REPORT(a.node, qp, a.qpn);
+		EQUAL(qp.type, settings.type);
+		EQUAL(qp.peer_qpn, connected ? 77 : 0);
+		EQUAL(!!qp.window, on_wire && settings.type == VHFI_QP_RC);
+	}
+}
+
+TEST(reports_name_each_key, LOCAL)
+{
+	static const u16 flags[] = {
+		[VHFI_KEY_ON_DEMAND] = VHFI_MR_ON_DEMAND, [VHFI_KEY_DMA] = VHFI_MR_DMA,
+		[VHFI_KEY_FAST] = VHFI_MR_FAST, [VHFI_KEY_WINDOW] = VHFI_MR_WINDOW_1,
+	};
+
+	for (u32 kind = 0; kind < ARRAY_SIZE(flags); kind++) {
+		u32 key = MUST(nodes, CREATE_MR, .create_mr = {
+			page_list(dma_alloc(VHFI_PAGE_SIZE), 1, false), 0, VHFI_PAGE_SIZE, PD, 0,
+			flags[kind]
+		});
+		struct vhfi_key_report report = REPORT(nodes, key, key);
+
+		EQUAL(report.kind, kind);
+		EQUAL(report.valid, kind < VHFI_KEY_FAST);
+		EQUAL(report.key, report.valid ? key : key & ~0xff);
+	}
 }
 
 static u32 add_key(void)

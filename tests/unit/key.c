@@ -318,3 +318,51 @@ TEST(invalidation_waits_for_copies, LOCAL)
 		reconnect(&a, &b);
 	}
 }
+
+TEST(bad_binds, LOCAL)
+{
+	u32 type_1, type_2;
+	struct vhfi_sge part;
+
+	settings.access = VHFI_ACCESS_ALL | VHFI_ACCESS_BIND;
+	pair_create(&a, &b);
+	part = span(&b.region, 0, 8);
+	type_1 = key_create(&b, VHFI_MR_WINDOW_1);
+	type_2 = key_create(&b, VHFI_MR_WINDOW_2);
+	post_bind(&b, part.key, part, 0);
+	check_fails(VHFI_WC_BIND_ERR);
+	post_bind(&b, type_1, part, VHFI_ACCESS_BIND);
+	check_fails(VHFI_WC_BIND_ERR);
+	post_bind(&b, type_1, part, VHFI_ACCESS_ZERO_BASED);
+	check_fails(VHFI_WC_BIND_ERR);
+	post_bind(&b, type_2, NOWHERE, 0);
+	check_fails(VHFI_WC_BIND_ERR);
+	post_bind(&b, type_2, (struct vhfi_sge) { part.addr, 8, type_1 }, 0);
+	check_fails(VHFI_WC_BIND_ERR);
+	post_bind(&b, type_2, (struct vhfi_sge) { part.addr, 8, next_key(part.key) }, 0);
+	check_fails(VHFI_WC_BIND_ERR);
+	post_bind(&b, type_2, (struct vhfi_sge) { part.addr, 8, 0 }, 0);
+	check_fails(VHFI_WC_BIND_ERR);
+	EQUAL(counter(&b, keys_bound), 0);
+
+	post_bind(&b, type_2, part, 0);
+	SENT(&b, SUCCESS);
+	EQUAL(destroy(b.node, VHFI_CMD_REPLACE_MR, part.key), VHFI_CMD_IN_USE);
+	EQUAL(destroy(b.node, VHFI_CMD_REPLACE_MR, type_2), VHFI_CMD_INVALID);
+}
+
+TEST(invalidation_waits_for_a_receive, LOCAL | WIRE)
+{
+	u32 key;
+
+	settings.privileged = true;
+	pair_create(&a, &b);
+	key = key_create(&b, VHFI_MR_FAST);
+	post_register(&b, key, 8);
+	SENT(&b, SUCCESS);
+	post_invalidate(&a, VHFI_OP_SEND_INV, key);
+	CHECK(is_quiet(&a) && REPORT(b.node, key, key).valid);
+	post_recv(&b, NOWHERE);
+	SENT(&a, SUCCESS);
+	CHECK(!REPORT(b.node, key, key).valid);
+}

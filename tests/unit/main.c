@@ -4,11 +4,16 @@
 #include <unistd.h>
 #include "../chosen.h"
 #include "unit.h"
+#ifdef COVERAGE
+#include <gcov.h>
+#endif
 
 #define TIME_LIMIT	120
 
 #ifdef __SANITIZE_THREAD__
 #define SANITIZER	"tsan"
+#elif defined(COVERAGE)
+#define SANITIZER	"gcov"
 #else
 #define SANITIZER	"asan"
 #endif
@@ -51,6 +56,9 @@ static bool passes(const struct test *test)
 		test->run();
 		nodes_close();
 		EQUAL(live_allocations, 0);
+#ifdef COVERAGE
+		__gcov_dump();
+#endif
 		/* TSan makes this a failure if it has reported anything. */
 		_exit(0);
 	}

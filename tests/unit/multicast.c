@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Datagrams for a group. */
+/* Datagrams for a group, and over IPv6. */
 #include "unit.h"
 
 static const struct vhfi_gid group = { .raw = { [10] = 0xff, 0xff, 239, 1, 2, 3 } };
@@ -16,7 +16,7 @@ static void check_heard(struct end *end)
 	post_recv(end, span(&end->region, 0, 500));
 }
 
-static void send_to_group(void)
+static void send_datagram(void)
 {
 	post(&a, VHFI_OP_SEND, span(&a.region, 1000, 300), NOWHERE);
 	SENT(&a, SUCCESS);
@@ -41,13 +41,13 @@ TEST(multicast, LOCAL | WIRE)
 	a.attr.av.dgid = group;
 	a.attr.dest_qpn = VHFI_QPN_MASK;
 
-	send_to_group();
+	send_datagram();
 	check_heard(&a);
 	check_heard(&b);
 	check_heard(&d);
 	EQUAL(try_command(&b, VHFI_CMD_DETACH, group), VHFI_CMD_OK);
 	EQUAL(destroy(d.node, VHFI_CMD_DESTROY_QP, d.qpn), VHFI_CMD_OK);
-	send_to_group();
+	send_datagram();
 	check_heard(&a);
 	for (i = 0; i < ARRAY_SIZE(ends); i++)
 		CHECK(is_quiet(ends[i]));
@@ -68,4 +68,46 @@ TEST(multicast_limit, LOCAL)
 	}
 	EQUAL(try_command(&a, VHFI_CMD_DETACH, group), VHFI_CMD_OK);
 	EQUAL(try_command(&a, VHFI_CMD_ATTACH, gid), VHFI_CMD_OK);
+}
+
+TEST(multicast_group_limit, LOCAL)
+{
+	struct vhfi_gid other = group;
+
+	end_create(&b, nodes);
+	EQUAL(try_command(&b, VHFI_CMD_ATTACH, group), VHFI_CMD_INVALID);
+	settings.type = VHFI_QP_UD;
+	end_create(&a, nodes);
+	failing_allocation = 1;
+	EQUAL(try_command(&a, VHFI_CMD_ATTACH, group), VHFI_CMD_NO_RESOURCES);
+	for (u32 i = 0; i <= VHFI_MAX_GROUP_SIZE; i++) {
+		a.qpn = must(nodes, a.create);
+		EQUAL(try_command(&a, VHFI_CMD_ATTACH, group),
+		      i < VHFI_MAX_GROUP_SIZE ? VHFI_CMD_OK : VHFI_CMD_NO_RESOURCES);
+	}
+	other.raw[15]++;
+	EQUAL(try_command(&a, VHFI_CMD_ATTACH, other), VHFI_CMD_OK);
+}
+
+/* On IPv6, a datagram's receive starts with the whole header. */
+TEST(ipv6_datagram, LOCAL | WIRE)
+{
+	static const u8 start[] = { 0x6a, 0xb1, 0x23, 0x45 };
+
+	for (u8 i = 0; i < ARRAY_SIZE(nodes); i++) {
+		nodes[i].gid = (struct vhfi_gid) { .raw = { 0xfd, [15] = 1 + i } };
+		MUST(&nodes[i], DELETE_GID);
+		MUST(&nodes[i], ADD_GID, .gid = nodes[i].gid);
+	}
+	settings.type = VHFI_QP_UD;
+	settings.attr.av = (struct vhfi_av) { .traffic_class = 0xab, .flow_label = 0x12345 };
+	pair_create(&a, &b);
+	post_recv(&b, span(&b.region, 0, 500));
+	send_datagram();
+	check_heard(&b);
+	CHECK(!memcmp(b.region.memory, start, sizeof(start)));
+	/* The default hop limit. */
+	EQUAL(b.region.memory[7], 64);
+	CHECK(!memcmp(b.region.memory + 8, &a.node->gid, sizeof(struct vhfi_gid)));
+	CHECK(!memcmp(b.region.memory + 24, &b.node->gid, sizeof(struct vhfi_gid)));
 }

@@ -88,3 +88,26 @@ TEST(on_demand, LOCAL | WIRE)
 	EQUAL(try_request(VHFI_OP_WRITE, hole, span(&b.region, 0, 8)), VHFI_WC_LOC_PROT_ERR);
 	EQUAL(try_request(VHFI_OP_READ, hole, span(&b.region, 0, 8)), VHFI_WC_LOC_PROT_ERR);
 }
+
+/* A page that was missing a while ago, or for another access, is asked for again. */
+TEST(paging_failure_is_not_kept, LOCAL)
+{
+	struct vhfi_sge word;
+
+	pair_create(&a, &b);
+	set_up(&paged[1]);
+	for (u32 round = 0; round < 3; round++) {
+		word = span(&b.region, 0, 8);
+		memset(paged[1].table, 0, sizeof(paged[1].table));
+		post(&a, VHFI_OP_WRITE, span(&a.region, 0, 8), word);
+		end_connect(&a, &b);
+		end_connect(&b, &a);
+		MUST(b.node, END_FAULT, .id = word.key, .fault.failed = true);
+		if (round == 0)
+			pass_time(2000 * MSEC);
+		else if (round == 1)
+			word.addr += VHFI_PAGE_SIZE;
+		EQUAL(try_request(round == 2 ? VHFI_OP_READ : VHFI_OP_WRITE, span(&a.region, 0, 8),
+				  word), VHFI_WC_SUCCESS);
+	}
+}

@@ -243,3 +243,127 @@ TEST(psm_bad_commands, LOCAL)
 	EQUAL(destroy(nodes, VHFI_CMD_RESET_PSM_CONTEXT, receiver.id), VHFI_CMD_INVALID);
 	must(nodes, create_command(&third, 1));
 }
+
+TEST(psm_context_runs_no_queue, LOCAL)
+{
+	struct vhfi_command srq = { VHFI_CMD_CREATE_SRQ };
+
+	open_both();
+	end_create(&a, nodes);
+	a.create.create_qp.send_context = sender.id;
+	EQUAL(command(nodes, &a.create), VHFI_CMD_INVALID);
+	srq.create_srq.ring = a.create.create_qp.rq;
+	srq.create_srq.send_context = sender.id;
+	EQUAL(command(nodes, &srq), VHFI_CMD_INVALID);
+	EQUAL(destroy(nodes, VHFI_CMD_RESET_PSM_CONTEXT, a.port.id), VHFI_CMD_INVALID);
+}
+
+TEST(psm_failing_allocations, LOCAL)
+{
+	struct vhfi_command cmd = create_command(&sender, 0);
+	long before = live_allocations;
+
+	for (u32 nth = 1; failing_allocation = nth, command(nodes, &cmd); nth++) {
+		EQUAL(cmd.status, VHFI_CMD_NO_RESOURCES);
+		EQUAL(live_allocations, before);
+	}
+	CHECK(failing_allocation);
+}
+
+static void send_header(struct vhfi_psm_header header)
+{
+	post_request(&(struct vhfi_psm_request) { .header = header, .nr_packets = 1 }, NULL);
+}
+
+TEST(psm_notifies_when_armed_or_urgent, LOCAL)
+{
+	struct vhfi_psm_header header = header_for(0);
+
+	open_both();
+	send_header(header);
+	CHECK(!take_events(nodes, 0, NULL));
+	receiver.memory->control.armed = 1;
+	send_header(header);
+	CHECK(take_events(nodes, 0, NULL) && !receiver.memory->control.armed);
+	header.kdeth = cpu_to_le32(VHFI_KDETH_URGENT);
+	send_header(header);
+	CHECK(take_events(nodes, 0, NULL));
+	EQUAL(receiver.memory->status.urgent_packets, 1);
+
+	receiver.memory->control.receive_disabled = 1;
+	send_header(header);
+	EQUAL(packets_received(), 3);
+	EQUAL(read_counter(nodes, VHFI_COUNTER_psm_drops_no_context), 1);
+}
+
+TEST(psm_unfinished_packet_halts, LOCAL)
+{
+	open_both();
+	sender.pio[0] = VHFI_CACHE_LINE / 4;
+	ring();
+	pass_time(1900 * MSEC);
+	ring();
+	CHECK(REPORT(nodes, psm, sender.id).stalled && !REPORT(nodes, psm, sender.id).halted);
+	EQUAL(REPORT(nodes, psm, sender.id).credits, VHFI_PSM_PIO_BLOCKS - 1);
+	pass_time(100 * MSEC);
+	ring();
+	CHECK(REPORT(nodes, psm, sender.id).halted);
+	MUST(nodes, RESET_PSM_CONTEXT, .id = sender.id);
+	EQUAL(REPORT(nodes, psm, sender.id).credits, VHFI_PSM_PIO_BLOCKS);
+	CHECK(!sender.memory->status.credits && !packets_received());
+}
+
+TEST(psm_across_the_fabric, LOCAL)
+{
+	struct vhfi_psm_header header = header_for(0);
+	struct vhfi_command foreign;
+	struct context third;
+
+	node_join_fabric(&nodes[0]);
+	node_join_fabric(&nodes[1]);
+	sender.id = must(nodes, create_command(&sender, 0));
+	receiver.id = must(&nodes[1], create_command(&receiver, 1));
+	foreign = create_command(&third, 2);
+	foreign.create_psm_context.owner = 1;
+	must(&nodes[1], foreign);
+	MUST(&nodes[1], SET_LID, .id = LID);
+	EQUAL(destroy(nodes, VHFI_CMD_SET_LID, LID), VHFI_CMD_IN_USE);
+	EQUAL(destroy(nodes, VHFI_CMD_SET_LID, 0x10000 + LID), VHFI_CMD_INVALID);
+	send_header(header);
+	EQUAL(read_counter(nodes, VHFI_COUNTER_psm_drops_forged), 1);
+
+	MUST(nodes, SET_LID, .id = LID + 1);
+	header.slid = cpu_to_be16(LID + 1);
+	send_header(header);
+	EQUAL(packets_received(), 1);
+	EQUAL(REPORT(&nodes[1], psm, receiver.id).headers_unread, 1);
+	EQUAL(REPORT(nodes, ring, sender.id).done, 2);
+	header.context = 2;
+	send_header(header);
+	EQUAL(read_counter(&nodes[1], VHFI_COUNTER_psm_drops_wrong_job), 1);
+	header.dlid = cpu_to_be16(LID + 2);
+	send_header(header);
+	EQUAL(read_counter(nodes, VHFI_COUNTER_drops_no_route), 1);
+}
+
+/* The receiver gets the header alone, so that it asks for the packet again. */
+TEST(psm_gives_up_on_a_full_receiver, LOCAL)
+{
+	struct vhfi_psm_request request = {
+		.header = header_for(8192), .nr_packets = 9, .packet_size = 8192, .nr_sges = 1,
+	};
+	struct region source;
+
+	open_both();
+	region_create(nodes, &source, 9 * 8192, PD, 0);
+	request.sges[0] = span(&source, 0, source.length);
+	post_request(&request, NULL);
+	pass_time(1400 * MSEC);
+	ring();
+	EQUAL(REPORT(nodes, ring, sender.id).bytes_sent, 8 * 8192);
+	pass_time(100 * MSEC);
+	ring();
+	EQUAL(read_counter(nodes, VHFI_COUNTER_psm_drops_full), 1);
+	CHECK(receiver.memory->entries[8].flags & VHFI_RHF_NO_BUFFER);
+	EQUAL(sender.memory->completions[0][0].status, VHFI_PSM_COMPLETE);
+}

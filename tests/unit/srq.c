@@ -149,3 +149,16 @@ TEST(srq_last_wqe, LOCAL)
 	CHECK(is_quiet(&b) && is_quiet(&d));
 	check_room(2);
 }
+
+TEST(srq_report, LOCAL)
+{
+	struct vhfi_srq_report report;
+
+	set_up();
+	for (u32 i = 0; i < 3; i++)
+		EQUAL(try_post(0, 8), 0);
+	MUST(nodes, ARM_SRQ, .id = srq_id, .srq_limit = 2);
+	report = REPORT(nodes, srq, srq_id);
+	CHECK(report.depth == DEPTH && report.posted == 3 && report.limit == 2 && report.qps == 2);
+	EQUAL(REPORT(nodes, qp, b.qpn).srq, srq_id);
+}

@@ -48,6 +48,7 @@ extern u64 random_state;
 extern long live_allocations;
 /* If not 0, the allocation that brings it to 0 fails. */
 extern u32 failing_allocation;
+extern u32 yields;
 extern bool cpu_spare;
 /* Makes host_trylock() fail. */
 extern bool locks_are_busy;
@@ -120,7 +121,10 @@ extern struct end a, b;
 bool node_create(struct node *node);
 void node_destroy(struct node *node);
 void nodes_open(void);
+void node_join_fabric(struct node *node);
 void nodes_close(void);
+union vhfi_report inspect(struct node *node, u16 kind, u32 id);
+#define REPORT(node, what, object) inspect(node, VHFI_REPORT_##what, object).what
 u32 command(struct node *node, struct vhfi_command *cmd);
 u32 must(struct node *node, struct vhfi_command cmd);
 #define MUST(node, name, ...) \
