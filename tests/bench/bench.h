@@ -34,6 +34,19 @@ static inline void *touched_buffer(size_t size)
 	return memset(buffer, 1, size);
 }
 
+static inline int compare_times(const void *a, const void *b)
+{
+	const double *x = a, *y = b;
+
+	return (*x > *y) - (*x < *y);
+}
+
+static inline double median(double *times, size_t count)
+{
+	qsort(times, count, sizeof(*times), compare_times);
+	return times[count / 2];
+}
+
 /* The batch doubles, so that reading the clock does not count. */
 static inline double seconds_per_call(void (*call)(void))
 {

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 
-BENCH_PROGRAMS := $(addprefix build/bench/,connect control idle memcpy socket)
+BENCH_PROGRAMS := $(addprefix build/bench/,connect control idle memcpy socket traffic wakeup)
 
 .PHONY: bench-programs
 bench-programs: $(BENCH_PROGRAMS)

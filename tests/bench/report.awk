@@ -4,7 +4,9 @@
 # Print the benchmark's table.
 
 BEGIN {
+	RANKED = 8
 	heading["latency"] = "Latency, us"
+	heading["tail"] = "99th percentile, us"
 	heading["rate"] = "Rate, M/s"
 	heading["bandwidth"] = "Bandwidth, MiB/s"
 	heading["syscalls"] = "Calls/1000 messages"
@@ -13,6 +15,11 @@ BEGIN {
 	heading["connect"] = "Connections/s"
 	heading["stack_latency"] = "Stacks, us"
 	heading["stack_bandwidth"] = "Stacks, MiB/s"
+	heading["sweep_latency"] = "Sweep, us"
+	heading["sweep_rate"] = "Sweep, M/s"
+	heading["sweep_bandwidth"] = "Sweep, MiB/s"
+	sense["sweep_rate"] = sense["sweep_bandwidth"] = 1
+	sense["sweep_latency"] = sense["tail"] = -1
 	sense["connect"] = sense["stack_bandwidth"] = 1
 	sense["stack_latency"] = -1
 	# The power of vhfi/rival that is the gain. Figures near zero have none.
@@ -24,6 +31,7 @@ BEGIN {
 /^#/ { next }
 FNR == NR { kind[$1] = $2; next }
 !($1 in seen) { seen[$1]; order[++rows] = $1 }
+$2 == "limit" { has_limit[kind[$1]] = 1 }
 $3 == "unsupported" { next }
 $3 == "failed" { failures[$1, $2]++; next }
 
@@ -75,7 +83,7 @@ function against_limit(row,    share) {
 	if (!count[row, "limit"])
 		return ""
 	if (count[row, "vhfi"])
-		share = sprintf("%.0f%%", 100 * median(row, "vhfi") / median(row, "limit"))
+		share = sprintf("%.0f%%", 100 * (median(row, "vhfi") / median(row, "limit")) ^ sense[kind[row]])
 	return sprintf("%s%6s", cell(row, "limit"), share)
 }
 
@@ -89,13 +97,27 @@ function emit(line) {
 }
 
 function print_heading(section,    i, line) {
-	line = sprintf("\n%-19s", heading[section])
+	line = sprintf("\n%-23s", heading[section])
 	for (i = 1; i <= columns; i++)
 		line = line sprintf("%9s%7s", driver[i], "")
 	line = line sprintf("%6s", sense[section] ? "gain" : "")
 	if (section ~ /^stack_/)
 		line = line sprintf("%9s%16s", "tcp", "local")
-	emit(count[row, "limit"] ? line sprintf("%9s%13s", limit, "share") : line)
+	emit(has_limit[section] ? line sprintf("%9s%13s", "ceiling", "share") : line)
+}
+
+function print_ranking(    r, i, n, ranked) {
+	for (r = 1; r <= rows; r++) {
+		if (gain(order[r]) == "")
+			continue
+		for (i = ++n; i > 1 && gain(ranked[i - 1]) + 0 > gain(order[r]) + 0; i--)
+			ranked[i] = ranked[i - 1]
+		ranked[i] = order[r]
+	}
+	if (n > RANKED)
+		print "\nThe smallest gains"
+	for (i = 1; n > RANKED && i <= RANKED; i++)
+		emit(sprintf("  %2d. %-19s%6s", i, ranked[i], gain(ranked[i])))
 }
 
 END {
@@ -103,12 +125,14 @@ END {
 		row = order[r]
 		if (r == 1 || kind[row] != kind[order[r - 1]])
 			print_heading(kind[row])
-		line = sprintf("  %-17s", row)
+		line = sprintf("  %-21s", row)
 		for (i = 1; i <= columns; i++)
 			line = line cell(row, driver[i])
 		emit(line sprintf("%6s", gain(row)) against_limit(row) references(row))
 	}
-	print "\ngain: vhfi against the better rival; share: vhfi against " (limit ? limit : "the limit")
+	print_ranking()
+	print "\ngain: vhfi against the better rival; share: vhfi against the ceiling"
+	print "ceiling: " (ceiling ? ceiling : "none")
 	if (any_spread)
 		print "Medians of the rounds; in brackets, (largest - smallest) / median"
 	if (any_partial)

@@ -29,13 +29,6 @@ static void send_datagram(int fd)
 	must(sendto(fd, buffer, 8, 0, (void *)&address, sizeof(address)) == 8);
 }
 
-static int compare(const void *a, const void *b)
-{
-	const double *x = a, *y = b;
-
-	return (*x > *y) - (*x < *y);
-}
-
 static void ping(int fd)
 {
 	double times[ROUND_TRIPS];
@@ -47,8 +40,7 @@ static void ping(int fd)
 		spin_for_datagram(fd);
 		times[i] = now() - start;
 	}
-	qsort(times, ROUND_TRIPS, sizeof(*times), compare);
-	printf("%f\n", times[ROUND_TRIPS / 2] / 2 * 1000000);
+	printf("%f\n", median(times, ROUND_TRIPS) / 2 * 1000000);
 }
 
 static void stream(int fd)
