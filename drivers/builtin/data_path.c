@@ -14,4 +14,5 @@
 #include "../engine/requester.c"
 #include "../engine/responder.c"
 #include "../engine/rq.c"
+#include "../engine/shortcut.c"
 #include "../engine/sq.c"

@@ -41,6 +41,7 @@ int eng_context_create(struct eng_adapter *adapter, struct vhfi_command *cmd)
 	if (!context)
 		return VHFI_CMD_NO_RESOURCES;
 	context->pio = pio;
+	eng_watch_init(context);
 	if (eng_context_add(adapter, context, status)) {
 		host_free(adapter->host, context);
 		return VHFI_CMD_NO_RESOURCES;
@@ -59,6 +60,7 @@ void eng_context_destroy(struct eng_adapter *adapter, void *object)
 		return;
 	}
 	eng_table_remove(adapter, &adapter->send_contexts, object);
+	host_timer_cancel(&context->watch.timer);
 	host_free(adapter->host, object);
 }
 
@@ -142,7 +144,7 @@ static void read_blocks(struct eng_lane *lane, struct eng_context *context)
 		lane->wqe_owner = NULL;
 		lane->budget -= ENG_STEP_COST;
 		WRITE_ONCE(context->blocks_read, context->blocks_read + 1);
-		if (qp && qp->context == context)
+		if (qp && qp->context == context && !eng_shortcut(lane, qp))
 			eng_qp_run_block(lane, qp);
 	}
 	if (context->blocks_read == first)
@@ -233,6 +235,17 @@ eng_hot void eng_context_run(struct eng_lane *lane, struct eng_context *context)
 	eng_flush_frames(lane);
 }
 
+static void note_doorbell(struct eng_lane *lane, struct eng_context *context, u32 blocks)
+{
+	eng_count(lane, context->adapter, doorbells);
+	if (READ_ONCE(context->serves_kernel))
+		return;
+	if (!(++context->doorbells % ENG_DOORBELLS_PER_SAMPLE))
+		eng_sdma_note_doorbells(context);
+	if (context->watch.on || (context->pio && READ_ONCE(context->pio->streaming)))
+		eng_watch_note_doorbell(context, blocks);
+}
+
 bool eng_doorbell(struct eng_adapter *adapter, u32 id)
 {
 	struct eng_lane *lane = eng_enter(adapter->engine);
@@ -246,12 +259,8 @@ bool eng_doorbell(struct eng_adapter *adapter, u32 id)
 		host_lock(&context->lock);
 		blocks_before = context->blocks_read;
 		eng_context_run(lane, context);
-		if (context->blocks_read != blocks_before) {
-			eng_count(lane, adapter, doorbells);
-			if (!READ_ONCE(context->serves_kernel) &&
-			    !(++context->doorbells % ENG_DOORBELLS_PER_SAMPLE))
-				eng_sdma_note_doorbells(context);
-		}
+		if (context->blocks_read != blocks_before)
+			note_doorbell(lane, context, context->blocks_read - blocks_before);
 		more = eng_context_has_work(context);
 		/* A poster does not stay for work that was there before its own. */
 		if (more && had_backlog && context->blocks_read != blocks_before) {

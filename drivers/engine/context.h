@@ -14,6 +14,18 @@
 
 #define ENG_DOORBELLS_PER_SAMPLE 16
 
+/* See watch.c. The counts are of this period. */
+struct eng_watch {
+	bool on;
+	u8 periods;
+	u32 blocks;
+	u32 doorbells;
+	u64 last_doorbell;
+	u64 not_before;
+	u64 backoff;
+	struct host_timer timer;
+};
+
 struct eng_context {
 	struct eng_object object;
 	struct eng_adapter *adapter;
@@ -32,6 +44,7 @@ struct eng_context {
 	u32 left_to_wake;
 	u32 doorbells;
 	u64 doorbells_since;
+	struct eng_watch watch;
 
 	/* Covers @ready: QPs with work that no PIO block will announce. */
 	struct host_lock ready_lock;
@@ -80,5 +93,8 @@ void eng_qp_schedule(struct eng_qp *qp);
 void eng_sdma_schedule(struct eng_context *context);
 void eng_sdma_remove(struct eng_context *context);
 void eng_sdma_note_doorbells(struct eng_context *context);
+
+void eng_watch_init(struct eng_context *context);
+void eng_watch_note_doorbell(struct eng_context *context, u32 blocks);
 
 #endif

@@ -15,6 +15,28 @@ bool eng_key_allows(const struct eng_domain *domain, u32 key, u32 access)
 	return mr && !(mr->flags & ENG_MR_MUTABLE) && permits(mr, domain, key, access);
 }
 
+static u64 offset_in_pages(const struct eng_mr *mr, u64 addr)
+{
+	return addr - (mr->iova & ~(u64)ENG_PAGE_OFFSET_MASK);
+}
+
+/* An SGE that is not empty, if it is one span of pinned pages that cannot change. Else NULL. */
+u8 *eng_key_span(const struct eng_domain *domain, const struct vhfi_sge *sge, u32 access)
+{
+	const struct eng_mr *mr = eng_mr_find(domain->adapter, sge->key);
+	u64 first, last;
+
+	if (!mr || (mr->flags & (ENG_MR_MUTABLE | VHFI_MR_DMA)) || mr->paging ||
+	    !permits(mr, domain, sge->key, access) || !eng_mr_covers(mr, sge->addr, sge->length))
+		return NULL;
+	first = offset_in_pages(mr, sge->addr);
+	last = first + sge->length - 1;
+	if ((last >> VHFI_PAGE_SHIFT) - (first >> VHFI_PAGE_SHIFT) >
+	    (mr->pages.entries[first >> VHFI_PAGE_SHIFT] & ENG_PAGE_OFFSET_MASK))
+		return NULL;
+	return eng_pages_at(&mr->pages, first);
+}
+
 /* If the key has been invalidated the entry may be another's, but the next hold fails. */
 static void take_span(struct eng_cursor *cursor, u32 offset)
 {
@@ -29,7 +51,7 @@ static void take_span(struct eng_cursor *cursor, u32 offset)
 
 static bool open_pages(struct eng_cursor *cursor, const struct eng_mr *mr, u64 addr, u32 length)
 {
-	u64 offset = addr - (mr->iova & ~(u64)ENG_PAGE_OFFSET_MASK);
+	u64 offset = offset_in_pages(mr, addr);
 
 	cursor->mr = mr;
 	cursor->beyond = length;
@@ -192,7 +214,7 @@ static void move(u8 *to, const u8 *from, u32 length)
 }
 
 /* Programs spin on a message's last byte or word, so that lands last, and whole. */
-static void move_last(u8 *to, const u8 *from, u32 length)
+void eng_move_last(u8 *to, const u8 *from, u32 length)
 {
 	unsigned long end = (unsigned long)to + length;
 
@@ -231,7 +253,7 @@ bool eng_copy(struct eng_cursor *to, struct eng_cursor *from, u32 length)
 			move(to->data, from->data, step);
 		} else {
 			step = length;
-			move_last(to->data, from->data, step);
+			eng_move_last(to->data, from->data, step);
 		}
 		eng_cursor_release(from);
 		eng_cursor_release(to);

@@ -51,16 +51,14 @@ static void accept(struct eng_qp *qp, const struct eng_packet *packet, u32 psns)
 {
 	struct eng_responder *rq = &qp->rq;
 
-	rq->psn += psns;
-	rq->nak_sent = false;
 	if (packet->flags & ENG_PACKET_LAST) {
-		rq->opcode = ENG_OP_NONE;
-		rq->offset = 0;
-		rq->msn++;
-	} else {
-		rq->opcode = packet->opcode;
-		rq->offset += packet->length;
+		eng_rq_end_message(rq, psns);
+		return;
 	}
+	rq->psn++;
+	rq->nak_sent = false;
+	rq->opcode = packet->opcode;
+	rq->offset += packet->length;
 }
 
 static void accept_push(struct eng_qp *qp, const struct eng_packet *packet,

@@ -168,6 +168,8 @@ static inline void eng_cursor_release(struct eng_cursor *cursor)
 }
 
 bool eng_key_allows(const struct eng_domain *domain, u32 key, u32 access);
+u8 *eng_key_span(const struct eng_domain *domain, const struct vhfi_sge *sge, u32 access);
+void eng_move_last(u8 *to, const u8 *from, u32 length);
 void eng_cursor_on_pages(struct eng_cursor *cursor, const struct eng_pages *pages, u64 offset,
 			 u32 length);
 /* Whether a copy from here that has just ended may have read garbage. */

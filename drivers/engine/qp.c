@@ -419,10 +419,7 @@ eng_apart void eng_qp_break(struct eng_qp *qp, enum vhfi_event_type event)
 /* With either side's lock held. */
 bool eng_qp_is_peer(struct eng_lane *lane, struct eng_qp *qp, const struct eng_packet *packet)
 {
-	const struct eng_path *path = packet->path;
-
-	if (path->local == qp->path.local && eng_gid_equal(&path->sgid, &qp->path.av.dgid) &&
-	    (!path->local || (packet->src_qpn == qp->attr.dest_qpn && path->from == qp->path.to)))
+	if (eng_qp_is_connected_to(qp, packet->path, packet->src_qpn))
 		return true;
 	eng_count(lane, qp->domain.adapter, drops_wrong_peer);
 	return false;

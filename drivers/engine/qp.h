@@ -168,7 +168,11 @@ void eng_qp_run_block(struct eng_lane *lane, struct eng_qp *qp);
 void eng_qp_break(struct eng_qp *qp, enum vhfi_event_type event);
 bool eng_qp_is_peer(struct eng_lane *lane, struct eng_qp *qp, const struct eng_packet *packet);
 
+/* shortcut.c */
+bool eng_shortcut(struct eng_lane *lane, struct eng_qp *qp);
+
 /* sq.c */
+void eng_sq_start(struct eng_qp *qp, const struct vhfi_wqe *wqe);
 bool eng_sq_is_posted(struct eng_qp *qp, u32 index);
 bool eng_sq_read_rest(struct eng_lane *lane, struct eng_qp *qp);
 bool eng_sq_read(struct eng_lane *lane, struct eng_qp *qp, u32 index);
@@ -245,6 +249,24 @@ static inline u32 eng_qp_verbs_state(const struct eng_qp *qp)
 	u32 state = eng_qp_state(qp);
 
 	return state == VHFI_QPS_RTS ? qp->attr.state : state;
+}
+
+/* For a connected QP, given the sender's @path and number. With either side's lock held. */
+static inline bool eng_qp_is_connected_to(const struct eng_qp *qp, const struct eng_path *path,
+					  u32 qpn)
+{
+	return path->local == qp->path.local && eng_gid_equal(&path->sgid, &qp->path.av.dgid) &&
+	       (!path->local || (qpn == qp->attr.dest_qpn && path->from == qp->path.to));
+}
+
+/* The last packet of a message, which took @psns, has been executed. */
+static inline void eng_rq_end_message(struct eng_responder *rq, u32 psns)
+{
+	rq->psn += psns;
+	rq->nak_sent = false;
+	rq->opcode = ENG_OP_NONE;
+	rq->offset = 0;
+	rq->msn++;
 }
 
 static inline struct eng_request *eng_sq_request(struct eng_qp *qp, u32 index)

@@ -10,8 +10,6 @@
 /* Give the request in the lane its PSNs, or return why it fails. */
 static u8 start_request(struct eng_lane *lane, struct eng_qp *qp)
 {
-	struct eng_requester *sq = &qp->sq;
-	struct eng_request *request = eng_sq_request(qp, sq->head);
 	const struct vhfi_wqe *wqe = &lane->wqe;
 
 	eng_trace(request, qp->domain.adapter, qp, wqe);
@@ -21,12 +19,7 @@ static u8 start_request(struct eng_lane *lane, struct eng_qp *qp)
 		return VHFI_WC_LOC_LEN_ERR;
 	if (!qp->reliable && vhfi_op_needs_reliability(wqe->opcode))
 		return VHFI_WC_LOC_QP_OP_ERR;
-	request->first_psn = sq->head_psn;
-	request->length = wqe->length;
-	request->opcode = wqe->opcode;
-	request->flags = wqe->flags;
-	sq->head_psn = eng_request_end_psn(qp, request);
-	sq->head++;
+	eng_sq_start(qp, wqe);
 	return VHFI_WC_SUCCESS;
 }
 

@@ -73,6 +73,19 @@ bool eng_sq_cursor(struct eng_lane *lane, struct eng_qp *qp, const struct eng_re
 				  pulls ? VHFI_ACCESS_LOCAL_WRITE : 0, offset);
 }
 
+/* Note the newest request, and give it its PSNs. */
+void eng_sq_start(struct eng_qp *qp, const struct vhfi_wqe *wqe)
+{
+	struct eng_requester *sq = &qp->sq;
+	struct eng_request *request = eng_sq_request(qp, sq->head++);
+
+	request->first_psn = sq->head_psn;
+	request->length = wqe->length;
+	request->opcode = wqe->opcode;
+	request->flags = wqe->flags;
+	sq->head_psn = eng_request_end_psn(qp, request);
+}
+
 static void complete_one(struct eng_qp *qp, u8 status)
 {
 	struct eng_requester *sq = &qp->sq;

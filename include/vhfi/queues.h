@@ -13,7 +13,8 @@
  *	barrier					barrier
  *	if need_wakeup, ring the doorbell	look at the ring again
  *
- * Arming a CQ, and the event queue's backlog flag, work the same way.
+ * Arming a CQ, the end of a watch, and the event queue's backlog flag work the
+ * same way.
  */
 #ifndef VHFI_QUEUES_H
 #define VHFI_QUEUES_H
@@ -203,6 +204,8 @@ struct vhfi_pio {
 	union vhfi_pio_block blocks[VHFI_PIO_BLOCKS];
 	u32 overflow[VHFI_OVERFLOW_BITS / 32];
 	u32 overflowed;
+	/* Set before a doorbell, to ask for a watch. */
+	u32 streaming;
 };
 
 /* Written by the engine, read-only to the process. */
@@ -210,7 +213,9 @@ struct vhfi_send_status {
 	u32 need_wakeup;
 	/* Work is waiting for a CPU; a doorbell lends the caller's. */
 	u32 backlog;
-	u8 reserved[VHFI_CACHE_LINE - 2 * sizeof(u32)];
+	/* A doorbell may be put off: the engine will look within a millisecond. */
+	u32 watched;
+	u8 reserved[VHFI_CACHE_LINE - 3 * sizeof(u32)];
 	/* Credits: the blocks that the engine has finished with. */
 	u32 blocks_freed;
 };
