@@ -73,6 +73,15 @@ void eng_sdma_remove(struct eng_context *context)
 	host_unlock_irq(&context->sdma->lock);
 }
 
+/* Since the last call. A thread that polled for it would stand in the way of its wake-ups. */
+static bool poster_has_slept(struct eng_context *context)
+{
+	if (!context->pio || context->adapter->fabric_id || !READ_ONCE(context->pio->sleeps))
+		return false;
+	WRITE_ONCE(context->pio->sleeps, 0);
+	return true;
+}
+
 /* For every ENG_DOORBELLS_PER_SAMPLE doorbells. */
 void eng_sdma_note_doorbells(struct eng_context *context)
 {
@@ -81,7 +90,7 @@ void eng_sdma_note_doorbells(struct eng_context *context)
 	now = host_now();
 	took = now - context->doorbells_since;
 	context->doorbells_since = now;
-	if (took < ENG_DOORBELLS_PER_SAMPLE * IDLE_TIME &&
+	if (!poster_has_slept(context) && took < ENG_DOORBELLS_PER_SAMPLE * IDLE_TIME &&
 	    now >= READ_ONCE(context->sdma->poll_after)) {
 		WRITE_ONCE(context->wants_polling, true);
 		eng_sdma_schedule(context);
@@ -154,7 +163,7 @@ static void wait_for_work(struct eng_context *context)
 		}
 		host_relax();
 	}
-	if (has_been_idle(context))
+	if (has_been_idle(context) || poster_has_slept(context))
 		set_polled(context, false);
 }
 

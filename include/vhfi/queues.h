@@ -206,6 +206,8 @@ struct vhfi_pio {
 	u32 overflowed;
 	/* Set before a doorbell, to ask for a watch. */
 	u32 streaming;
+	/* Set as a CQ is armed: the CPU that looks idle is the poster's or its peer's. */
+	u32 sleeps;
 };
 
 /* Written by the engine, read-only to the process. */

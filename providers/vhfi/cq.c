@@ -150,7 +150,7 @@ void vhfi_cq_attach(struct ibv_cq *ibcq, struct vhfi_queue *queue)
 
 	pthread_spin_lock(&cq->lock);
 	list_add_tail(&cq->queues, &queue->cq_node);
-	/* Pairs with while_empty(). */
+	/* Pairs with vhfi_ring_for_wait(). */
 	virt_store_release(&cq->port_mask, cq->port_mask | BIT(slot));
 	pthread_spin_unlock(&cq->lock);
 }

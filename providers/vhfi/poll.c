@@ -15,18 +15,9 @@ static bool is_alive(const struct vhfi_context *context)
 	return virt_load_acquire(&context->info->alive);
 }
 
-/* Work that a doorbell left over is done soonest on a CPU that only waits for it. */
 static void while_empty(struct vhfi_context *context, struct vhfi_cq *cq)
 {
-	/* Pairs with vhfi_cq_attach(). */
-	u32 mask = virt_load_acquire(&cq->port_mask);
-
-	for (; mask; mask &= mask - 1) {
-		struct vhfi_send_port *port = &context->ports[__builtin_ctz(mask)].base;
-
-		if (READ_ONCE(port->status->backlog) && READ_ONCE(port->status->need_wakeup))
-			vhfi_ring_doorbell(port);
-	}
+	vhfi_ring_for_wait(&cq->base.cq, false);
 	/* Whoever the caller waits for cannot run meanwhile. */
 	if (context->single_cpu && !(++cq->empty_polls % EMPTY_POLLS_PER_YIELD))
 		sched_yield();
@@ -34,6 +25,8 @@ static void while_empty(struct vhfi_context *context, struct vhfi_cq *cq)
 
 static inline bool is_worth_locking(struct vhfi_context *context, struct vhfi_cq *cq)
 {
+	if (READ_ONCE(cq->posts_since_poll))
+		WRITE_ONCE(cq->posts_since_poll, 0);
 	if (!vhfi_cq_is_empty(&cq->reader) || !is_alive(context))
 		return true;
 	while_empty(context, cq);
@@ -108,6 +101,7 @@ static int vhfi_req_notify_cq(struct ibv_cq *ibcq, int solicited_only)
 		vhfi_cq_arm(&cq->reader, solicited_only);
 		/* Pairs with the end of a resize, which has changed the ring. */
 	} while (virt_load_acquire(&cq->resizing) || armed != READ_ONCE(cq->reader.ring));
+	vhfi_ring_for_wait(ibcq, true);
 	return is_alive(to_vcontext(ibcq->context)) ? 0 : EIO;
 }
 

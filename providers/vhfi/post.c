@@ -8,10 +8,12 @@ static_assert(sizeof(struct ibv_sge) == sizeof(struct vhfi_sge));
 void vhfi_sq_finish(struct vhfi_qp *qp)
 {
 	bool doorbell = vhfi_sq_commit(&qp->sq.wq);
+	const struct vhfi_wqe *newest = vhfi_wq_slot(&qp->sq.wq, qp->sq.wq.posted - 1);
+	u32 length = newest->length;
 
 	pthread_spin_unlock(&qp->sq.lock);
 	if (doorbell)
-		vhfi_ring_doorbell(qp->sq.wq.port);
+		vhfi_ring_for_post(qp, length);
 }
 
 int vhfi_wqe_set_window(struct vhfi_wqe *wqe, const struct ibv_mw *mw, u32 rkey,

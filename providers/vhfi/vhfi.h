@@ -13,6 +13,8 @@
 struct vhfi_port {
 	struct vhfi_send_port base;
 	int doorbell_fd;
+	/* Posts whose doorbell has been put off. */
+	u32 held;
 } __attribute__((__aligned__(VHFI_CACHE_LINE)));
 
 struct vhfi_context {
@@ -87,8 +89,9 @@ struct vhfi_cq {
 	u32 nr_rings;
 	/* Arming takes no lock, and waits this out. */
 	bool resizing;
-	/* Only a hint, kept without the lock. */
+	/* Only hints, kept without the lock. */
 	u32 empty_polls;
+	u32 posts_since_poll;
 	/* A bit for the port of each QP that has been attached. Read without the lock. */
 	u32 port_mask;
 	/* Under the context's lock: the ports among which its senders take turns. */
@@ -125,11 +128,6 @@ struct vhfi_qp {
 extern const struct verbs_context_ops vhfi_cq_ops, vhfi_memory_ops, vhfi_poll_ops,
 	vhfi_post_ops, vhfi_qp_ops, vhfi_domain_ops, vhfi_srq_ops;
 
-static inline void vhfi_ring_doorbell(struct vhfi_send_port *port)
-{
-	lseek(to_vport(port)->doorbell_fd, port->id, SEEK_SET);
-}
-
 /* Zeroed, and in cache lines of its own: for whatever posting or polling writes. */
 static inline void *vhfi_alloc_lines(size_t size)
 {
@@ -156,6 +154,11 @@ u32 vhfi_choose_slot(struct vhfi_context *context, struct ibv_pd *pd, struct vhf
 void *vhfi_ring_alloc(struct vhfi_ring *ring, struct ibv_pd *pd, enum vhfi_ring_kind kind,
 		      size_t size);
 void vhfi_ring_free(struct vhfi_ring *ring);
+
+/* doorbell.c */
+void vhfi_ring_doorbell(struct vhfi_send_port *port);
+void vhfi_ring_for_post(struct vhfi_qp *qp, u32 length);
+void vhfi_ring_for_wait(struct ibv_cq *ibcq, bool to_sleep);
 
 /* eager.c */
 void vhfi_eager_deliver(struct vhfi_eager_slot *slot);

@@ -117,7 +117,7 @@ function print_ranking(    r, i, n, ranked) {
 	if (n > RANKED)
 		print "\nThe smallest gains"
 	for (i = 1; n > RANKED && i <= RANKED; i++)
-		emit(sprintf("  %2d. %-19s%6s", i, ranked[i], gain(ranked[i])))
+		emit(sprintf("  %2d. %-21s%6s", i, ranked[i], gain(ranked[i])))
 }
 
 END {

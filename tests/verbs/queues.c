@@ -40,6 +40,25 @@ static void overfill(unsigned int depth, bool extended)
 	ep_close(ep);
 }
 
+/* Stretches of posts with no poll, after which the program only watches its memory. */
+TEST(stream_needs_no_poll)
+{
+	const size_t posts = 45;
+	struct endpoint *ep = ep_open((struct config) { .depth = 4 * posts });
+	struct request request;
+	size_t i;
+
+	for (i = 0; client && i < 4 * posts; i++) {
+		prepare(ep, &request, i, IBV_WR_RDMA_READ, 8 * i, 8);
+		request.wr.send_flags = 0;
+		EQUAL(post_list(ep, &request.wr), 0);
+		while (!((i + 1) % posts) && !holds_peer_data(ep, 0, 0, 8 * (i + 1)))
+			usleep(100);
+	}
+	meet();
+	ep_close(ep);
+}
+
 TEST(queue_depth)
 {
 	overfill(1, false);
