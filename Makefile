@@ -18,7 +18,7 @@ MODULE_INPUTS := $(MODULE_SOURCES) $(wildcard tests/kunit)
 DKMS_SOURCE = $(DESTDIR)/usr/src/vhfi-$(VERSION)
 
 .PHONY: all module install install-module install-dkms uninstall uninstall-module uninstall-dkms \
-	clean setup demo bench lint test test-long test-debug FORCE
+	clean setup demo bench lint test test-long test-debug test-races FORCE
 export PATH := $(PATH):/usr/sbin:/sbin
 
 all: module provider card
@@ -86,4 +86,7 @@ test-long:
 	@tests/run long
 
 test-debug:
-	@tests/run debug
+	@tests/run debug card-debug
+
+test-races:
+	@tests/run races card-races

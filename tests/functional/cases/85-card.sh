@@ -181,8 +181,6 @@ test_kill_guest() {
 }
 
 if [ -n "${GUEST_CARD-}" ]; then
-	# The RDMA core maps a page once for each region, which the DMA checker reports as an overlap.
-	! $DEBUG_KERNEL || echo 0 >/sys/kernel/debug/dma-api/num_errors
 	add_test card/modalias test_modalias
 	add_test card/keeps_its_name test_name
 	add_test card/ip test_ip

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
-# What only the debug kernel can check. The scan for leaks comes last.
+# What only the kernels of tests/kernels can check. The scan for leaks comes last.
 
 readonly DEBUGFS=/sys/kernel/debug
 
@@ -36,7 +36,18 @@ test_lockdep() {
 	grep -E 'debug_locks: +1' /proc/lockdep_stats
 }
 
-if $DEBUG_KERNEL; then
+# A race is a report in the log. This shows that KCSAN has been looking.
+test_kcsan() {
+	grep -E '^setup_watchpoints: [1-9]' "$DEBUGFS/kcsan"
+	grep -x 'data_races: 0' "$DEBUGFS/kcsan"
+}
+
+if [ -e "$DEBUGFS/kcsan" ]; then
+	echo on >"$DEBUGFS/kcsan"
+	add_test debug/no_race test_kcsan
+elif $DEBUG_KERNEL; then
+	# Or the DMA checker falls silent after its first report, which scripts/guest may excuse.
+	echo 1 >"$DEBUGFS/dma-api/all_errors"
 	add_test debug/kunit test_kunit
 	add_test debug/failed_allocations test_failed_allocations
 	add_test debug/lockdep_still_on test_lockdep
