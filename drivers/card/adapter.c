@@ -8,19 +8,13 @@
 /* What the C library keeps beside an aligned block, at most. */
 #define ALLOCATION_OVERHEAD	(2 * VHFI_CACHE_LINE)
 
-/* Enough to register all of its RAM thirty times. */
-static size_t allocation_limit(const struct port *port)
-{
-	return 16 * MIB + port->ram_size / 16;
-}
-
 void *host_alloc(void *host, size_t size)
 {
 	struct port *port = host;
 	void *memory;
 
-	if (port && (size > allocation_limit(port) ||
-		     port->allocated + size > allocation_limit(port)))
+	if (port && (size > vhfi_card_memory(port->ram_size) ||
+		     port->allocated + size > vhfi_card_memory(port->ram_size)))
 		return NULL;
 	if (posix_memalign(&memory, VHFI_CACHE_LINE, size))
 		return NULL;

@@ -50,41 +50,42 @@ static int create_in_adapter(struct hfi1_context *context)
 	return err;
 }
 
-static u32 count_owned(struct hfi1_unit *unit, kuid_t owner)
+static void release_claims(struct hfi1_context *context)
 {
-	u32 count = 0, i;
-
-	for (i = 0; i < VHFI_PSM_MAX_CONTEXTS; i++)
-		count += unit->contexts[i] && uid_eq(unit->contexts[i]->owner, owner);
-	return count;
+	vhfi_unclaim(&context->dev->quota, &context->send_claim);
+	vhfi_unclaim(&context->dev->quota, &context->claim);
+	vhfi_cgroup_uncharge_handle(context->cgroup, &context->dev->ibdev);
 }
 
 /* To the RDMA cgroup, a context is a handle on the adapter, like a verbs context. */
-static int charge(struct hfi1_unit *unit, struct hfi1_context *context)
+static int charge(struct hfi1_context *context)
 {
 	struct vhfi_device *dev = context->dev;
 	int err = vhfi_cgroup_charge_handle(&context->cgroup, &dev->ibdev);
 
 	if (err)
 		return err == -EAGAIN ? -EBUSY : err;
-	err = hfi1_port_take_context(dev, count_owned(unit, context->owner));
-	if (err)
-		vhfi_cgroup_uncharge_handle(context->cgroup, &dev->ibdev);
-	return err;
+	if (vhfi_claim(&dev->quota, &context->claim, VHFI_RES_PSM_CONTEXT, 0) ||
+	    vhfi_claim(&dev->quota, &context->send_claim, VHFI_RES_SEND_CONTEXT, 0)) {
+		release_claims(context);
+		return -EBUSY;
+	}
+	hfi1_port_take_context(dev);
+	return 0;
 }
 
 static void uncharge(struct hfi1_context *context)
 {
 	hfi1_port_give_context(context->dev);
-	vhfi_cgroup_uncharge_handle(context->cgroup, &context->dev->ibdev);
+	release_claims(context);
 }
 
-static int start(struct hfi1_unit *unit, struct hfi1_context *context)
+static int start(struct hfi1_context *context)
 {
 	struct vhfi_device *dev = context->dev;
 	int err;
 
-	err = charge(unit, context);
+	err = charge(context);
 	if (err)
 		return err;
 	err = vhfi_pd_number_alloc(dev, &context->pd, true);
@@ -214,7 +215,7 @@ static struct hfi1_context *create(struct hfi1_unit *unit, const struct hfi1_use
 	if (!context)
 		return ERR_PTR(-ENOMEM);
 	context->number = number;
-	err = start(unit, context);
+	err = start(context);
 	if (err) {
 		free_context(context);
 		return ERR_PTR(err);

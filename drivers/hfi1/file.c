@@ -38,7 +38,7 @@ static int hfi1_open(struct inode *inode, struct file *filp)
 	mutex_init(&file->call_lock);
 	mutex_init(&file->lock);
 	spin_lock_init(&file->pin_lock);
-	xa_init(&file->tids);
+	xa_init_flags(&file->tids, XA_FLAGS_ACCOUNT);
 	hfi1_sources_init(file);
 	filp->private_data = file;
 	return stream_open(inode, filp);

@@ -98,6 +98,8 @@ struct hfi1_context {
 	u16 jkey;
 	kuid_t owner;
 	struct rdma_cgroup *cgroup;
+	struct vhfi_claim claim;
+	struct vhfi_claim send_claim;
 	/* What its sharers ask for. */
 	struct hfi1_user_info request;
 	/* The memory that sharers pass packets through, which only they use. */
@@ -124,6 +126,7 @@ struct hfi1_pin {
 	struct mmu_interval_notifier notifier;
 	struct hfi1_file *file;
 	struct vhfi_memory *memory;
+	struct vhfi_claim claim;
 	u32 key;
 	u32 length;
 	/* The process may have other pages there now. Set under the file's pin lock. */
@@ -182,7 +185,7 @@ void hfi1_unit_put(struct hfi1_unit *unit);
 
 /* port.c */
 extern struct notifier_block hfi1_address_notifier;
-int hfi1_port_take_context(struct vhfi_device *dev, u32 held_by_user);
+void hfi1_port_take_context(struct vhfi_device *dev);
 void hfi1_port_give_context(struct vhfi_device *dev);
 
 /* file.c */

@@ -34,6 +34,19 @@ static bool range_changes(struct mmu_interval_notifier *notifier,
 
 static const struct mmu_interval_notifier_ops notifier_ops = { .invalidate = range_changes };
 
+static int claim_key(struct hfi1_pin *pin, size_t copied)
+{
+	return vhfi_claim(&pin->file->context->dev->quota, &pin->claim, VHFI_RES_KEY, copied);
+}
+
+static void free_pin(struct hfi1_pin *pin)
+{
+	struct vhfi_device *dev = pin->file->context->dev;
+
+	vhfi_memory_free(dev, pin->memory);
+	vhfi_unclaim(&dev->quota, &pin->claim);
+}
+
 /* Takes the file's lock back, once @memory is ready or has failed with @err. */
 static int give_to_adapter(struct hfi1_pin *pin, bool writable, int err)
 {
@@ -47,7 +60,7 @@ static int give_to_adapter(struct hfi1_pin *pin, bool writable, int err)
 		err = -EIO;
 	err = err ?: vhfi_key_create(context->dev, context->pd, &info, pin->memory, &pin->key);
 	if (err)
-		vhfi_memory_free(context->dev, pin->memory);
+		free_pin(pin);
 	return err;
 }
 
@@ -82,7 +95,8 @@ int hfi1_pin_user(struct hfi1_pin *pin, unsigned long start, bool writable)
 		return -EFAULT;
 	pin->memory = NULL;
 	mutex_unlock(&pin->file->lock);
-	err = mmu_interval_notifier_insert(&pin->notifier, current->mm, start, pin->length,
+	err = claim_key(pin, 0) ?:
+	      mmu_interval_notifier_insert(&pin->notifier, current->mm, start, pin->length,
 					   &notifier_ops);
 	if (err)
 		return give_to_adapter(pin, writable, err);
@@ -98,15 +112,16 @@ int hfi1_pin_user(struct hfi1_pin *pin, unsigned long start, bool writable)
 /* For data whose pages cannot be pinned. A copy is good for one use, so it starts stale. */
 int hfi1_pin_copy(struct hfi1_pin *pin, const void __user *data)
 {
-	int err = 0;
+	int err = claim_key(pin, PAGE_ALIGN(pin->length));
 
+	if (err)
+		return err;
 	pin->invalidate = NULL;
 	pin->stale = true;
 	pin->memory = vhfi_memory_alloc(pin->file->context->dev, pin->length);
-	if (IS_ERR(pin->memory))
-		return PTR_ERR(pin->memory);
+	err = PTR_ERR_OR_ZERO(pin->memory);
 	mutex_unlock(&pin->file->lock);
-	if (copy_from_user(pin->memory->cpu, data, pin->length))
+	if (!err && copy_from_user(pin->memory->cpu, data, pin->length))
 		err = -EFAULT;
 	return give_to_adapter(pin, false, err);
 }
@@ -114,10 +129,8 @@ int hfi1_pin_copy(struct hfi1_pin *pin, const void __user *data)
 /* The adapter does not touch the pages after this, and @invalidate is not called. */
 void hfi1_pin_release(struct hfi1_pin *pin)
 {
-	struct vhfi_device *dev = pin->file->context->dev;
-
 	if (pin->invalidate)
 		mmu_interval_notifier_remove(&pin->notifier);
-	vhfi_command_destroy(dev, VHFI_CMD_DESTROY_MR, pin->key);
-	vhfi_memory_free(dev, pin->memory);
+	vhfi_command_destroy(pin->file->context->dev, VHFI_CMD_DESTROY_MR, pin->key);
+	free_pin(pin);
 }

@@ -32,6 +32,7 @@ void vhfi_hfi1_port_init(struct vhfi_device *dev)
 {
 	mutex_init(&dev->hfi1.lock);
 	xa_init(&dev->hfi1.peers);
+	dev->quota.limits[VHFI_RES_PSM_CONTEXT] = num_user_contexts;
 }
 
 void vhfi_hfi1_port_destroy(struct vhfi_device *dev)
@@ -113,28 +114,15 @@ __be32 vhfi_hfi1_peer_address(struct vhfi_device *dev, u16 lid)
 	return own ? htonl((own & ~LID_MASK) | lid) : 0;
 }
 
-/* Of the contexts that others do not hold, a user leaves a quarter for those who come later. */
-static u32 share_of(u32 available)
-{
-	if (has_capability_noaudit(current, CAP_SYS_RESOURCE))
-		return available;
-	return available * 3 / 4 ?: available;
-}
-
-int hfi1_port_take_context(struct vhfi_device *dev, u32 held_by_user)
+void hfi1_port_take_context(struct vhfi_device *dev)
 {
 	struct vhfi_hfi1_port *port = &dev->hfi1;
-	int err = 0;
 
 	mutex_lock(&port->lock);
 	if (!port->nr_contexts)
 		claim_lid(dev);
-	if (held_by_user < share_of(num_user_contexts - port->nr_contexts + held_by_user))
-		WRITE_ONCE(port->nr_contexts, port->nr_contexts + 1);
-	else
-		err = -EBUSY;
+	WRITE_ONCE(port->nr_contexts, port->nr_contexts + 1);
 	mutex_unlock(&port->lock);
-	return err;
 }
 
 void hfi1_port_give_context(struct vhfi_device *dev)
@@ -148,7 +136,7 @@ void hfi1_port_give_context(struct vhfi_device *dev)
 /* What the caller could have: libpsm2 shares contexts when a job has more ranks. */
 u32 vhfi_hfi1_max_contexts(void)
 {
-	return share_of(num_user_contexts);
+	return vhfi_quota_share(num_user_contexts);
 }
 
 u32 vhfi_hfi1_free_contexts(struct vhfi_device *dev)

@@ -4,8 +4,6 @@
 
 /* Most answers come sooner than an interrupt could. */
 #define ANSWER_SPIN_US	50
-#define PIO_SIZE	PAGE_ALIGN(sizeof(struct vhfi_pio))
-#define NR_PIO_AREAS	((VHFI_CARD_BAR_SIZE - sizeof(struct vhfi_card_bar)) / PIO_SIZE)
 
 static bool is_answered(struct vhfi_card *card)
 {
@@ -61,13 +59,13 @@ static bool card_doorbell(struct vhfi_device *dev, u32 id)
 static int card_alloc_pio(struct vhfi_device *dev, struct vhfi_pio_area *area)
 {
 	struct vhfi_card *card = to_card(dev);
-	int index = ida_alloc_max(&card->pio_areas, NR_PIO_AREAS - 1, GFP_KERNEL);
+	int index = ida_alloc_max(&card->pio_areas, VHFI_PIO_AREAS - 1, GFP_KERNEL);
 	size_t offset;
 
 	if (index < 0)
 		return -ENOMEM;
-	offset = sizeof(*card->bar) + index * PIO_SIZE;
-	area->cpu = memset((void *)card->bar + offset, 0, PIO_SIZE);
+	offset = sizeof(*card->bar) + index * VHFI_PIO_SIZE;
+	area->cpu = memset((void *)card->bar + offset, 0, VHFI_PIO_SIZE);
 	area->dma = VHFI_CARD_BAR_DMA + offset;
 	area->pfn = PHYS_PFN(pci_resource_start(card->pdev, VHFI_CARD_MEMORY_BAR) + offset);
 	return 0;
@@ -77,7 +75,7 @@ static void card_free_pio(struct vhfi_device *dev, struct vhfi_pio_area *area)
 {
 	struct vhfi_card *card = to_card(dev);
 
-	ida_free(&card->pio_areas, ((u8 *)area->cpu - card->bar->pio) / PIO_SIZE);
+	ida_free(&card->pio_areas, ((u8 *)area->cpu - card->bar->pio) / VHFI_PIO_SIZE);
 }
 
 static irqreturn_t events_interrupt(int irq, void *card)

@@ -7,6 +7,9 @@
 #include <vhfi/card.h>
 #include "../vhfi/device.h"
 
+#define VHFI_PIO_SIZE	PAGE_ALIGN(sizeof(struct vhfi_pio))
+#define VHFI_PIO_AREAS	((VHFI_CARD_BAR_SIZE - sizeof(struct vhfi_card_bar)) / VHFI_PIO_SIZE)
+
 struct vhfi_card {
 	struct vhfi_device dev;
 	struct pci_dev *pdev;

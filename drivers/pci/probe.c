@@ -81,6 +81,7 @@ static int start_card(struct pci_dev *pdev)
 	card->pdev = pdev;
 	ida_init(&card->pio_areas);
 	vhfi_device_init(&card->dev, &vhfi_card_bus, &pdev->dev);
+	card->dev.quota.limits[VHFI_RES_SEND_CONTEXT] = VHFI_PIO_AREAS;
 	vhfi_card_init_lease(card);
 	err = map_card(card) ?: vhfi_card_request_irqs(card) ?: vhfi_card_attach(card) ?:
 	      add_devices(card);

@@ -32,13 +32,18 @@ void vhfi_av_to_attr(const struct vhfi_av *av, struct rdma_ah_attr *attr)
 static int vhfi_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
 			  struct ib_udata *udata)
 {
+	struct vhfi_quota *quota = &to_vdev(ibah->device)->quota;
 	struct vhfi_abi_create_ah_resp resp;
+	struct vhfi_ah *ah = to_vah(ibah);
 	int err = vhfi_av_from_attr(&resp.av, init->ah_attr);
 
 	if (err)
 		return err;
-	to_vah(ibah)->av = resp.av;
-	return udata ? vhfi_write_udata(udata, &resp, sizeof(resp)) : 0;
+	ah->av = resp.av;
+	if (!udata)
+		return 0;
+	return vhfi_write_udata(udata, &resp, sizeof(resp)) ?:
+	       vhfi_claim(quota, &ah->claim, VHFI_RES_AH, 0);
 }
 
 static int vhfi_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
@@ -50,6 +55,7 @@ static int vhfi_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
 
 static int vhfi_destroy_ah(struct ib_ah *ibah, u32 flags)
 {
+	vhfi_unclaim(&to_vdev(ibah->device)->quota, &to_vah(ibah)->claim);
 	return 0;
 }
 

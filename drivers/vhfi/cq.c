@@ -51,13 +51,15 @@ static int vhfi_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr
 	cq->reader.timestamps = attr->flags;
 	err = vhfi_cq_shape(&cq->reader, attr->cqe);
 	if (!err && udata)
-		err = vhfi_read_udata(&request, sizeof(request), udata);
+		err = vhfi_read_udata(&request, sizeof(request), udata) ?:
+		      vhfi_claim(&dev->quota, &cq->claim, VHFI_RES_CQ, 0);
 	if (err)
 		return err;
 	cq->memory = vhfi_memory_get_ring(dev, udata, request.ring_addr,
 					  vhfi_cq_size(cq->reader.depth_shift, attr->flags));
-	if (IS_ERR(cq->memory))
-		return PTR_ERR(cq->memory);
+	err = PTR_ERR_OR_ZERO(cq->memory);
+	if (err)
+		goto unclaim;
 	ibcq->cqe = BIT(cq->reader.depth_shift);
 	cq->reader.ring = cq->memory->cpu;
 	mutex_init(&cq->resize_lock);
@@ -77,6 +79,8 @@ remove_target:
 	vhfi_event_target_remove(dev, &cq->events);
 free_ring:
 	vhfi_memory_free(dev, cq->memory);
+unclaim:
+	vhfi_unclaim(&dev->quota, &cq->claim);
 	return err;
 }
 
@@ -139,6 +143,7 @@ static int vhfi_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 	if (ibcq->poll_ctx == IB_POLL_WORKQUEUE || ibcq->poll_ctx == IB_POLL_UNBOUND_WORKQUEUE)
 		cancel_work_sync(&ibcq->work);
 	vhfi_memory_free(dev, cq->memory);
+	vhfi_unclaim(&dev->quota, &cq->claim);
 	return 0;
 }
 

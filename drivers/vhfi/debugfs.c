@@ -149,6 +149,13 @@ static const struct file_operations report_fops = {
 	.release = seq_release_private,
 };
 
+static int users_show(struct seq_file *seq, void *unused)
+{
+	vhfi_quota_show(seq->private, seq);
+	return 0;
+}
+DEFINE_SHOW_ATTRIBUTE(users);
+
 static void create_files(struct ib_device *ibdev, struct directory *directory)
 {
 	u32 kind;
@@ -159,6 +166,7 @@ static void create_files(struct ib_device *ibdev, struct directory *directory)
 		debugfs_create_file(file_names[kind], 0400, directory->dentry,
 				    &directory->sources[kind], &report_fops);
 	}
+	debugfs_create_file("users", 0400, directory->dentry, &to_vdev(ibdev)->quota, &users_fops);
 }
 
 static int add_device(struct ib_device *ibdev)

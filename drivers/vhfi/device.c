@@ -50,7 +50,7 @@ static int vhfi_query_device(struct ib_device *ibdev, struct ib_device_attr *att
 		/* In kHz. */
 		.hca_core_clock = NSEC_PER_MSEC,
 		.max_pd = VHFI_MAX_PD,
-		.max_ah = INT_MAX,
+		.max_ah = VHFI_MAX_AH,
 		.max_qp_rd_atom = VHFI_MAX_RD_ATOMIC,
 		.max_qp_init_rd_atom = VHFI_MAX_RD_ATOMIC,
 		.max_res_rd_atom = VHFI_MAX_QP * VHFI_MAX_RD_ATOMIC,
@@ -64,16 +64,24 @@ static int vhfi_query_device(struct ib_device *ibdev, struct ib_device_attr *att
 
 static int vhfi_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 {
+	struct vhfi_device *dev = to_vdev(ibpd->device);
 	struct vhfi_pd *pd = to_vpd(ibpd);
+	int err = udata ? vhfi_claim(&dev->quota, &pd->claim, VHFI_RES_PD, 0) : 0;
 
 	init_rwsem(&pd->paged_lock);
 	xa_init_flags(&pd->paged, XA_FLAGS_ACCOUNT);
-	return vhfi_pd_number_alloc(to_vdev(ibpd->device), &pd->number, udata);
+	err = err ?: vhfi_pd_number_alloc(dev, &pd->number, udata);
+	if (err)
+		vhfi_unclaim(&dev->quota, &pd->claim);
+	return err;
 }
 
 static int vhfi_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 {
-	vhfi_pd_number_free(to_vdev(ibpd->device), to_vpd(ibpd)->number);
+	struct vhfi_device *dev = to_vdev(ibpd->device);
+
+	vhfi_pd_number_free(dev, to_vpd(ibpd)->number);
+	vhfi_unclaim(&dev->quota, &to_vpd(ibpd)->claim);
 	return 0;
 }
 
@@ -129,6 +137,7 @@ void vhfi_device_init(struct vhfi_device *dev, const struct vhfi_bus *bus,
 	INIT_LIST_HEAD(&dev->ucontexts);
 	xa_init_flags(&dev->pds, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	xa_init_flags(&dev->send_contexts, XA_FLAGS_ACCOUNT);
+	vhfi_quota_init(&dev->quota);
 	vhfi_events_init(dev);
 	vhfi_kernel_doorbell_init(dev);
 	vhfi_hfi1_port_init(dev);

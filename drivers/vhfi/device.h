@@ -11,11 +11,11 @@
 #include <vhfi/poll.h>
 #include "../hfi1/port.h"
 #include "compat.h"
+#include "quota.h"
 
 #define VHFI_PORT	1
 /* Verbs use the first, and PSM2 the second. */
 #define VHFI_NR_PKEYS	2
-#define VHFI_MAX_PD	BIT(24)
 
 struct dma_buf;
 struct vhfi_device;
@@ -36,6 +36,7 @@ struct vhfi_memory {
 	struct dma_buf *dmabuf;
 	void *dmabuf_base;
 	struct vhfi_charge charge;
+	struct vhfi_claim claim;
 	/* Of each piece of the driver's own: one in all, or one for each page. */
 	size_t piece_size;
 	u32 nr_pieces;
@@ -80,6 +81,8 @@ struct vhfi_send_context {
 	/* Among the kernel's. */
 	u32 slot;
 	struct vhfi_send_port port;
+	struct vhfi_charge charge;
+	struct vhfi_claim claim;
 } ____cacheline_aligned;
 
 /* Part of an object that has events. */
@@ -143,6 +146,7 @@ struct vhfi_device {
 	struct xarray send_contexts;
 	/* Of processes, counted once for each time that they are pinned. */
 	atomic_long_t pinned_pages;
+	struct vhfi_quota quota;
 	struct vhfi_trace trace;
 	struct vhfi_hfi1_port hfi1;
 

@@ -123,7 +123,7 @@ void vhfi_events_init(struct vhfi_device *dev)
 {
 	u32 cpu = cpumask_any_and_distribute(cpu_online_mask, housekeeping_cpumask(HK_TYPE_WQ));
 
-	xa_init_flags(&dev->events.targets, XA_FLAGS_ALLOC);
+	xa_init_flags(&dev->events.targets, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	spin_lock_init(&dev->events.dispatch_lock);
 	tasklet_setup(&dev->events.tasklet, run_tasklet);
 	INIT_WORK(&dev->events.work, run_work);

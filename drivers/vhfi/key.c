@@ -62,28 +62,38 @@ int vhfi_stage_registration(struct vhfi_wq *sq, const struct ib_reg_wr *wr)
 	return err;
 }
 
+struct vhfi_mw {
+	struct ib_mw ibmw;
+	struct vhfi_claim claim;
+};
+
+#define to_vmw(object)	container_of(object, struct vhfi_mw, ibmw)
+
 static int vhfi_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)
 {
+	struct vhfi_device *dev = to_vdev(ibmw->device);
 	struct vhfi_command cmd = {
 		.opcode = VHFI_CMD_CREATE_MR,
 		.create_mr.pd = to_vpd(ibmw->pd)->number,
 		.create_mr.flags = ibmw->type == IB_MW_TYPE_1 ? VHFI_MR_WINDOW_1 : VHFI_MR_WINDOW_2,
 	};
-	int err = vhfi_command(to_vdev(ibmw->device), &cmd);
+	int err = vhfi_claim(&dev->quota, &to_vmw(ibmw)->claim, VHFI_RES_KEY, 0) ?:
+		  vhfi_command(dev, &cmd);
 
+	if (err)
+		vhfi_unclaim(&dev->quota, &to_vmw(ibmw)->claim);
 	ibmw->rkey = cmd.id;
 	return err;
 }
 
 static int vhfi_dealloc_mw(struct ib_mw *ibmw)
 {
-	vhfi_command_destroy(to_vdev(ibmw->device), VHFI_CMD_DESTROY_MR, ibmw->rkey);
+	struct vhfi_device *dev = to_vdev(ibmw->device);
+
+	vhfi_command_destroy(dev, VHFI_CMD_DESTROY_MR, ibmw->rkey);
+	vhfi_unclaim(&dev->quota, &to_vmw(ibmw)->claim);
 	return 0;
 }
-
-struct vhfi_mw {
-	struct ib_mw ibmw;
-};
 
 const struct ib_device_ops vhfi_key_ops = {
 	.alloc_mr = vhfi_alloc_mr,

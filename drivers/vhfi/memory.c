@@ -48,6 +48,7 @@ static void release(struct vhfi_device *dev, struct vhfi_memory *memory)
 		atomic_long_sub(ib_umem_num_pages(memory->umem), &dev->pinned_pages);
 	ib_umem_release(memory->umem);
 	vhfi_uncharge(&memory->charge);
+	vhfi_unclaim(&dev->quota, &memory->claim);
 	kvfree(memory);
 }
 
@@ -105,12 +106,14 @@ struct vhfi_memory *vhfi_memory_pin(struct vhfi_device *dev, u64 addr, size_t si
 {
 	struct vhfi_memory *memory = kzalloc(sizeof(*memory), GFP_KERNEL_ACCOUNT);
 	struct ib_umem *umem;
+	int err;
 
 	if (!memory)
 		return ERR_PTR(-ENOMEM);
-	umem = ib_umem_get(&dev->ibdev, addr, size, access);
+	err = vhfi_claim(&dev->quota, &memory->claim, VHFI_RES_RANGE, vhfi_range_cost(size));
+	umem = err ? ERR_PTR(err) : ib_umem_get(&dev->ibdev, addr, size, access);
 	if (IS_ERR(umem)) {
-		kfree(memory);
+		release(dev, memory);
 		return ERR_CAST(umem);
 	}
 	atomic_long_add(ib_umem_num_pages(umem), &dev->pinned_pages);

@@ -41,24 +41,35 @@ int vhfi_key_create(struct vhfi_device *dev, u32 pd, const struct vhfi_cmd_creat
 	return send_region(dev, VHFI_CMD_CREATE_MR, pd, info, memory, key);
 }
 
+static void free_mr(struct vhfi_device *dev, struct vhfi_mr *mr)
+{
+	vhfi_memory_free(dev, mr->memory);
+	vhfi_unclaim(&dev->quota, &mr->claim);
+	kfree(mr);
+}
+
 /* Takes over @memory, even if it fails. */
 struct ib_mr *vhfi_mr_create(struct ib_pd *ibpd, const struct vhfi_cmd_create_mr *info,
 			     struct vhfi_memory *memory)
 {
+	struct vhfi_device *dev = to_vdev(ibpd->device);
 	struct vhfi_mr *mr;
 	int err;
 
 	if (IS_ERR(memory))
 		return ERR_CAST(memory);
 	mr = kzalloc(sizeof(*mr), GFP_KERNEL_ACCOUNT);
-	err = mr ? vhfi_key_create(to_vdev(ibpd->device), to_vpd(ibpd)->number, info, memory,
-				   &mr->ibmr.lkey) : -ENOMEM;
-	if (err) {
-		vhfi_memory_free(to_vdev(ibpd->device), memory);
-		kfree(mr);
-		return ERR_PTR(err);
+	if (!mr) {
+		vhfi_memory_free(dev, memory);
+		return ERR_PTR(-ENOMEM);
 	}
 	mr->memory = memory;
+	err = ibpd->uobject ? vhfi_claim(&dev->quota, &mr->claim, VHFI_RES_KEY, 0) : 0;
+	err = err ?: vhfi_key_create(dev, to_vpd(ibpd)->number, info, memory, &mr->ibmr.lkey);
+	if (err) {
+		free_mr(dev, mr);
+		return ERR_PTR(err);
+	}
 	mr->info = *info;
 	mr->ibmr.rkey = mr->ibmr.lkey;
 	/* For "rdma resource": the core leaves a dma-buf's at 0. */
@@ -180,8 +191,7 @@ static int vhfi_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 		return -EBUSY;
 	if (mr->paging)
 		vhfi_paging_destroy(mr->paging);
-	vhfi_memory_free(dev, mr->memory);
-	kfree(mr);
+	free_mr(dev, mr);
 	return 0;
 }
 

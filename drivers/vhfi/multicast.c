@@ -37,21 +37,29 @@ static int tell_adapter(struct ib_qp *ibqp, enum vhfi_command_opcode opcode,
 /* The core counts each success until it is detached, so attaching twice is refused. */
 static int vhfi_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 {
-	int err = tell_adapter(ibqp, VHFI_CMD_ATTACH, gid);
+	struct vhfi_device *dev = to_vdev(ibqp->device);
+	int err = vhfi_claim_beside(&dev->quota, &to_vqp(ibqp)->claim, VHFI_RES_ATTACHMENT);
 
-	if (!err)
-		set_membership(to_vdev(ibqp->device)->netdev, gid, true);
+	if (err)
+		return err;
+	err = tell_adapter(ibqp, VHFI_CMD_ATTACH, gid);
+	if (err)
+		vhfi_unclaim_beside(&dev->quota, &to_vqp(ibqp)->claim, VHFI_RES_ATTACHMENT);
+	else
+		set_membership(dev->netdev, gid, true);
 	return err;
 }
 
 /* The core cannot destroy a QP that is attached, so this works on a failed adapter too. */
 static int vhfi_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 {
+	struct vhfi_device *dev = to_vdev(ibqp->device);
 	int err = tell_adapter(ibqp, VHFI_CMD_DETACH, gid);
 
 	if (err == -EINVAL)
 		return err;
-	set_membership(to_vdev(ibqp->device)->netdev, gid, false);
+	set_membership(dev->netdev, gid, false);
+	vhfi_unclaim_beside(&dev->quota, &to_vqp(ibqp)->claim, VHFI_RES_ATTACHMENT);
 	return 0;
 }
 

@@ -3,6 +3,8 @@
  * Regions on demand. The adapter reads the core's table of their pages, which
  * only an adapter that shares the kernel's addresses can do.
  */
+#include <linux/memcontrol.h>
+#include <linux/sched/mm.h>
 #include <rdma/ib_umem_odp.h>
 #include "verbs.h"
 
@@ -14,6 +16,9 @@ struct vhfi_paging {
 	struct vhfi_pd *pd;
 	struct ib_umem_odp *umem;
 	struct vhfi_charge charge;
+	struct vhfi_claim claim;
+	/* Pays for the page tables and the page cache that a worker's faults add. */
+	struct mem_cgroup *memcg;
 	u64 iova;
 	u32 key;
 	struct vhfi_event_target events;
@@ -81,13 +86,16 @@ static void handle_fault(struct work_struct *work)
 	struct vhfi_paging *paging = container_of(work, struct vhfi_paging, fault);
 	struct vhfi_command cmd = { .opcode = VHFI_CMD_QUERY_FAULT, .id = READ_ONCE(paging->key) };
 	struct vhfi_page_fault *fault = &cmd.fault;
+	struct mem_cgroup *own;
 	u64 offset;
 
 	if (vhfi_command(paging->dev, &cmd))
 		return;
 	offset = (u64)fault->first_page * PAGE_SIZE;
+	own = set_active_memcg(paging->memcg);
 	fault->failed = bring_in(paging, offset, fault->pages * PAGE_SIZE, fault->write) &&
 			bring_in(paging, offset, PAGE_SIZE, fault->write);
+	set_active_memcg(own);
 	cmd.opcode = VHFI_CMD_END_FAULT;
 	vhfi_command(paging->dev, &cmd);
 }
@@ -100,10 +108,14 @@ static void dispatch(struct vhfi_event_target *target, enum vhfi_event_type type
 		queue_work(system_unbound_wq, &paging->fault);
 }
 
-/* The core's two tables are not charged to anyone, so they count as pinned pages. */
-static long table_pages(u64 length)
+static void free_paging(struct vhfi_paging *paging)
 {
-	return DIV_ROUND_UP((length / PAGE_SIZE + 2) * 2 * sizeof(u64), PAGE_SIZE);
+	if (!IS_ERR(paging->umem))
+		ib_umem_odp_release(paging->umem);
+	mem_cgroup_put(paging->memcg);
+	vhfi_uncharge(&paging->charge);
+	vhfi_unclaim(&paging->dev->quota, &paging->claim);
+	kfree(paging);
 }
 
 /* Once the adapter has let go of the key. */
@@ -114,15 +126,14 @@ void vhfi_paging_destroy(struct vhfi_paging *paging)
 	up_write(&paging->pd->paged_lock);
 	vhfi_event_target_remove(paging->dev, &paging->events);
 	cancel_work_sync(&paging->fault);
-	ib_umem_odp_release(paging->umem);
-	vhfi_uncharge(&paging->charge);
-	kfree(paging);
+	free_paging(paging);
 }
 
 static struct vhfi_paging *create(struct ib_pd *ibpd, const struct vhfi_cmd_create_mr *info,
 				  u64 start)
 {
 	struct vhfi_paging *paging = kzalloc(sizeof(*paging), GFP_KERNEL_ACCOUNT);
+	u64 tables = vhfi_range_cost(info->length);
 	int err;
 
 	if (!paging)
@@ -132,17 +143,17 @@ static struct vhfi_paging *create(struct ib_pd *ibpd, const struct vhfi_cmd_crea
 	paging->iova = info->iova;
 	paging->events.dispatch = dispatch;
 	INIT_WORK(&paging->fault, handle_fault);
-	err = vhfi_charge(&paging->charge, table_pages(info->length));
+	paging->memcg = get_mem_cgroup_from_mm(current->mm);
+	/* The core's two tables are in no cgroup, so they count as pinned pages. */
+	err = vhfi_claim(&paging->dev->quota, &paging->claim, VHFI_RES_RANGE, tables) ?:
+	      vhfi_charge(&paging->charge, PFN_UP(tables));
 	paging->umem = err ? ERR_PTR(err) :
 			     ib_umem_odp_get(ibpd->device, start, info->length,
 					     info->access | IB_ACCESS_ON_DEMAND, &notifier_ops);
 	err = PTR_ERR_OR_ZERO(paging->umem) ?: vhfi_event_target_add(paging->dev, &paging->events);
 	if (!err)
 		return paging;
-	if (!IS_ERR(paging->umem))
-		ib_umem_odp_release(paging->umem);
-	vhfi_uncharge(&paging->charge);
-	kfree(paging);
+	free_paging(paging);
 	return ERR_PTR(err);
 }
 

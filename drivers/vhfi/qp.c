@@ -2,6 +2,9 @@
 /* Making and destroying queue pairs. */
 #include "verbs.h"
 
+/* An upper bound on the bytes that the adapter keeps for each slot of a send queue. */
+#define REQUEST_COST	16
+
 static void dispatch(struct vhfi_event_target *target, enum vhfi_event_type type)
 {
 	static const enum ib_event_type events[VHFI_NR_EVENTS] = {
@@ -55,6 +58,7 @@ static void free_queues(struct vhfi_device *dev, struct vhfi_qp *qp)
 	vhfi_memory_free(dev, qp->rq.memory);
 	kvfree(qp->sq.wq.wr_ids);
 	kvfree(qp->rq.wq.wr_ids);
+	vhfi_unclaim(&dev->quota, &qp->claim);
 }
 
 /* Returns the page list, for the caller to free after its command. */
@@ -173,7 +177,11 @@ static int vhfi_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 		port = &vhfi_kernel_context_choose(dev)->port;
 		info->send_context = port->id;
 	}
-	err = shape(qp, init, info) ?: udata ? read_request(udata, &request, info) : 0;
+	err = shape(qp, init, info);
+	if (!err && udata)
+		err = read_request(udata, &request, info) ?:
+		      vhfi_claim(&dev->quota, &qp->claim, VHFI_RES_QP,
+				 vhfi_wq_depth(&qp->sq.wq) * REQUEST_COST);
 	if (err)
 		return err;
 

@@ -2,6 +2,21 @@
 /* Send contexts: PIO blocks, and the page that the adapter returns credits in. */
 #include "device.h"
 
+/* It outlasts the queue that it was made for, and is as unswappable. */
+static int charge_process(struct vhfi_device *dev, struct vhfi_send_context *context)
+{
+	return vhfi_claim(&dev->quota, &context->claim, VHFI_RES_SEND_CONTEXT, 0) ?:
+	       vhfi_charge(&context->charge, PFN_UP(sizeof(struct vhfi_pio)) + 1);
+}
+
+static void free_context(struct vhfi_device *dev, struct vhfi_send_context *context)
+{
+	vhfi_memory_free(dev, context->status);
+	vhfi_uncharge(&context->charge);
+	vhfi_unclaim(&dev->quota, &context->claim);
+	kfree(context);
+}
+
 struct vhfi_send_context *vhfi_send_context_create(struct vhfi_device *dev, bool user)
 {
 	struct vhfi_send_context *context = kzalloc(sizeof(*context), GFP_KERNEL_ACCOUNT);
@@ -10,10 +25,13 @@ struct vhfi_send_context *vhfi_send_context_create(struct vhfi_device *dev, bool
 
 	if (!context)
 		return ERR_PTR(-ENOMEM);
+	err = user ? charge_process(dev, context) : 0;
+	if (err)
+		goto free_context;
 	context->status = vhfi_memory_alloc_contiguous(dev, sizeof(struct vhfi_send_status));
 	err = PTR_ERR_OR_ZERO(context->status) ?: dev->bus->alloc_pio(dev, &context->pio);
 	if (err)
-		goto free_status;
+		goto free_context;
 
 	cmd.create_send_context.pio_addr = context->pio.dma;
 	cmd.create_send_context.status_addr = context->status->dma[0];
@@ -32,9 +50,8 @@ destroy:
 	vhfi_command_destroy(dev, VHFI_CMD_DESTROY_SEND_CONTEXT, cmd.id);
 free_pio:
 	dev->bus->free_pio(dev, &context->pio);
-free_status:
-	vhfi_memory_free(dev, context->status);
-	kfree(context);
+free_context:
+	free_context(dev, context);
 	return ERR_PTR(err);
 }
 
@@ -43,8 +60,7 @@ void vhfi_send_context_destroy(struct vhfi_device *dev, struct vhfi_send_context
 	vhfi_owner_remove(&dev->send_contexts, context->port.id);
 	vhfi_command_destroy(dev, VHFI_CMD_DESTROY_SEND_CONTEXT, context->port.id);
 	dev->bus->free_pio(dev, &context->pio);
-	vhfi_memory_free(dev, context->status);
-	kfree(context);
+	free_context(dev, context);
 }
 
 /* As for a process, enough for both ends of a connection on each CPU. Destroy after an error. */

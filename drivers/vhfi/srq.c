@@ -52,6 +52,7 @@ static void free_ring(struct vhfi_device *dev, struct vhfi_srq *srq)
 {
 	vhfi_memory_free(dev, srq->memory);
 	kvfree(srq->shared.wq.wr_ids);
+	vhfi_unclaim(&dev->quota, &srq->claim);
 }
 
 static int vhfi_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
@@ -72,6 +73,9 @@ static int vhfi_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 	context = udata ? read_request(udata, &request) : vhfi_kernel_context_choose(dev);
 	if (IS_ERR(context))
 		return PTR_ERR(context);
+	err = udata ? vhfi_claim(&dev->quota, &srq->claim, VHFI_RES_SRQ, 0) : 0;
+	if (err)
+		return err;
 	spin_lock_init(&srq->lock);
 	srq->events.dispatch = dispatch;
 	srq->memory = vhfi_wq_get_ring(dev, wq, udata, request.ring_addr);

@@ -47,6 +47,9 @@ static int vhfi_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *
 	struct vhfi_info_page *info;
 	int err;
 
+	err = vhfi_claim(&dev->quota, &ucontext->claim, VHFI_RES_OPEN_DEVICE, 0);
+	if (err)
+		return err;
 	mutex_init(&ucontext->slot_lock);
 	ucontext->info = vhfi_memory_alloc_contiguous(dev, sizeof(*info));
 	ucontext->eager = vhfi_memory_alloc_contiguous(dev, VHFI_EAGER_SLOTS *
@@ -75,6 +78,7 @@ destroy_context:
 free_memory:
 	vhfi_memory_free(dev, ucontext->eager);
 	vhfi_memory_free(dev, ucontext->info);
+	vhfi_unclaim(&dev->quota, &ucontext->claim);
 	return err;
 }
 
@@ -96,6 +100,7 @@ static void vhfi_dealloc_ucontext(struct ib_ucontext *ibucontext)
 	vhfi_command_destroy(dev, VHFI_CMD_DESTROY_RECV_CONTEXT, ucontext->recv_context);
 	vhfi_memory_free(dev, ucontext->eager);
 	vhfi_memory_free(dev, ucontext->info);
+	vhfi_unclaim(&dev->quota, &ucontext->claim);
 }
 
 /* Having this lets the core remove the device under a process that holds it. */

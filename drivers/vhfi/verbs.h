@@ -7,6 +7,7 @@
 
 struct vhfi_ucontext {
 	struct ib_ucontext ibucontext;
+	struct vhfi_claim claim;
 	struct list_head node;
 	struct vhfi_memory *info;
 	struct vhfi_memory *eager;
@@ -18,6 +19,7 @@ struct vhfi_ucontext {
 
 struct vhfi_pd {
 	struct ib_pd ibpd;
+	struct vhfi_claim claim;
 	u32 number;
 	/* Regions on demand, by key. Held for reading while one that was found is used. */
 	struct rw_semaphore paged_lock;
@@ -26,6 +28,7 @@ struct vhfi_pd {
 
 struct vhfi_ah {
 	struct ib_ah ibah;
+	struct vhfi_claim claim;
 	struct vhfi_av av;
 };
 
@@ -34,6 +37,7 @@ struct vhfi_ah {
 
 struct vhfi_mr {
 	struct ib_mr ibmr;
+	struct vhfi_claim claim;
 	/* The region's pages, or a fast region's list of them. */
 	struct vhfi_memory *memory;
 	struct vhfi_cmd_create_mr info;
@@ -45,6 +49,7 @@ struct vhfi_mr {
 
 struct vhfi_srq {
 	struct ib_srq ibsrq;
+	struct vhfi_claim claim;
 	u32 id;
 	struct vhfi_memory *memory;
 	struct vhfi_event_target events;
@@ -55,6 +60,7 @@ struct vhfi_srq {
 
 struct vhfi_cq {
 	struct ib_cq ibcq;
+	struct vhfi_claim claim;
 	u32 id;
 	/* Keeps @memory the ring that the adapter has. */
 	struct mutex resize_lock;
@@ -78,6 +84,7 @@ struct vhfi_queue {
 
 struct vhfi_qp {
 	struct ib_qp ibqp;
+	struct vhfi_claim claim;
 	u32 id;
 	struct vhfi_queue sq;
 	struct vhfi_queue rq;

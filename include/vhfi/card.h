@@ -120,6 +120,12 @@ struct vhfi_card_bar {
 	u8 pio[] __attribute__((aligned(VHFI_PAGE_SIZE)));
 };
 
+/* What the card allocates for a guest at most: enough to register all its RAM thirty times. */
+static inline u64 vhfi_card_memory(u64 ram)
+{
+	return (16 << 20) + ram / 16;
+}
+
 static_assert(offsetof(struct vhfi_card_registers, version) == 8);
 static_assert(sizeof(struct vhfi_card_registers) == 640);
 static_assert(sizeof(struct vhfi_card_bar) == 1153 * VHFI_PAGE_SIZE);
