@@ -1,95 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The driver's own logic, against an adapter that only records what it is told. */
-#include <kunit/test.h>
-#include "../../drivers/vhfi/verbs.h"
-
-struct fake {
-	struct vhfi_device dev;
-	u16 status;
-	int pio_areas;
-	int event_doorbells;
-	/* Commands and doorbells raise an event for it. */
-	struct vhfi_event_target *noisy;
-};
-
-static struct fake *to_fake(struct vhfi_device *dev)
-{
-	return container_of(dev, struct fake, dev);
-}
-
-/* With soft interrupts off, as the engine does it. */
-static void interrupt(struct vhfi_device *dev, u32 handle, u32 types)
-{
-	struct vhfi_eq_ring *ring = dev->events.memory->cpu;
-
-	local_bh_disable();
-	ring->entries[ring->consumed % VHFI_EQ_ENTRIES] = (struct vhfi_event) {
-		.stamp = ring->consumed + 1, .types = types, .handle = handle,
-	};
-	vhfi_interrupt(dev);
-	local_bh_enable();
-}
-
-static void make_noise(struct vhfi_device *dev)
-{
-	if (to_fake(dev)->noisy)
-		interrupt(dev, to_fake(dev)->noisy->handle, BIT(VHFI_EVENT_COMPLETION));
-}
-
-static int fake_command(struct vhfi_device *dev, struct vhfi_command *cmd)
-{
-	make_noise(dev);
-	cmd->status = to_fake(dev)->status;
-	return 0;
-}
-
-static bool fake_doorbell(struct vhfi_device *dev, u32 id)
-{
-	make_noise(dev);
-	to_fake(dev)->event_doorbells += id == VHFI_DOORBELL_EVENTS;
-	return false;
-}
-
-static int fake_alloc_pio(struct vhfi_device *dev, struct vhfi_pio_area *area)
-{
-	to_fake(dev)->pio_areas++;
-	return 0;
-}
-
-static void fake_free_pio(struct vhfi_device *dev, struct vhfi_pio_area *area)
-{
-	to_fake(dev)->pio_areas--;
-}
-
-static void fake_stop(struct vhfi_device *dev)
-{
-}
-
-static const struct vhfi_bus fake_bus = {
-	.command = fake_command,
-	.doorbell = fake_doorbell,
-	.alloc_pio = fake_alloc_pio,
-	.free_pio = fake_free_pio,
-	.stop = fake_stop,
-};
-
-static int set_up(struct kunit *test)
-{
-	struct fake *fake = ib_alloc_device(fake, dev.ibdev);
-
-	KUNIT_ASSERT_NOT_NULL(test, fake);
-	vhfi_device_init(&fake->dev, &fake_bus, NULL);
-	test->priv = &fake->dev;
-	return vhfi_events_open(&fake->dev);
-}
-
-static void tear_down(struct kunit *test)
-{
-	struct vhfi_device *dev = test->priv;
-
-	if (dev)
-		ib_dealloc_device(&dev->ibdev);
-}
+/* Commands, page lists and events. */
+#include "fake.h"
 
 static void statuses_become_errors(struct kunit *test)
 {
@@ -137,15 +48,6 @@ static void page_lists_name_every_page(struct kunit *test)
 	check_page_lists(test, 2 * VHFI_PAGES_PER_LIST + 1);
 }
 
-static void refused_context_is_unwound(struct kunit *test)
-{
-	struct vhfi_device *dev = test->priv;
-
-	to_fake(dev)->status = VHFI_CMD_NO_RESOURCES;
-	KUNIT_EXPECT_EQ(test, PTR_ERR(vhfi_send_context_create(dev, false)), -ENOMEM);
-	KUNIT_EXPECT_EQ(test, to_fake(dev)->pio_areas, 0);
-}
-
 struct listener {
 	struct vhfi_event_target target;
 	u32 types;
@@ -166,7 +68,7 @@ static void await_handlers(struct vhfi_device *dev)
 
 static void raise_event(struct vhfi_device *dev, u32 handle, u32 types)
 {
-	interrupt(dev, handle, types);
+	fake_interrupt(dev, handle, types);
 	await_handlers(dev);
 }
 
@@ -258,18 +160,10 @@ static void death_wakes_no_polled_cq(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(statuses_become_errors),
 	KUNIT_CASE(page_lists_name_every_page),
-	KUNIT_CASE(refused_context_is_unwound),
 	KUNIT_CASE(events_reach_live_targets_only),
 	KUNIT_CASE(verbs_call_no_handler),
 	KUNIT_CASE(death_wakes_no_polled_cq),
 	{}
 };
 
-static struct kunit_suite suite = {
-	.name = "vhfi_driver",
-	.init = set_up,
-	.exit = tear_down,
-	.test_cases = cases,
-};
-
-kunit_test_suite(suite);
+FAKE_SUITE(driver, cases);
