@@ -13,7 +13,7 @@
 : "${NETDEV=eth0}"
 : "${PARAMETERS=}" "${SEED:=1}" "${TIME_LIMIT:=60}" "${DEBUG_KERNEL:=false}"
 
-readonly PORT=18515 SKIPPED=77
+readonly PORT=18515 SKIPPED=77 DEBUGFS=/sys/kernel/debug
 PORT_DIR=/sys/class/infiniband/$DEVICE/ports/1
 readonly VERBS_TEST=$HERE/../../build/verbs/verbs-test
 read -ra peer_run <<<"$PEER_RUN"
@@ -51,6 +51,23 @@ await() {
 as_user() {
 	wrapper=(setpriv --reuid 65534 --regid 65534 --clear-groups)
 	"$@"
+}
+
+# in_cgroup FILE LIMIT COMMAND...: in $CGROUP, which is made for it and must be left with no charge.
+in_cgroup() {
+	local root=$SCRATCH/cgroup status=0
+
+	export CGROUP=$root/$BASHPID
+	[ -d "$root" ] || mount -m -t cgroup2 none "$root"
+	echo +memory +rdma >"$root/cgroup.subtree_control"
+	mkdir "$CGROUP"
+	echo "$2" >"$CGROUP/$1"
+	(echo "$BASHPID" >"$CGROUP/cgroup.procs" && exec "${@:3}") || status=$?
+	await grep -x "$DEVICE hca_handle=0 hca_object=0 *" "$CGROUP/rdma.current"
+	# Linux keeps a stale pointer to a cgroup that goes with a limit set on an idle device.
+	echo "$DEVICE hca_handle=max hca_object=max" >"$CGROUP/rdma.max"
+	rmdir "$CGROUP"
+	return "$status"
 }
 
 # Sets $gid_index to that of $ADDRESS, which is IPv4.
@@ -111,8 +128,9 @@ add_link() {
 	peer_gid_index=${PEER_GID_INDEX:-$gid_index}
 }
 
-# The device's objects, and the pages that anyone has pinned.
+# The device's objects, its users' claims, and the pages that anyone has pinned.
 resources() {
+	[ ! -e "$DEBUGFS/vhfi/$DEVICE" ] || cat "$DEBUGFS/vhfi/$DEVICE/users"
 	rdma resource show "$DEVICE" | cut -d: -f3
 	awk '/^nr_foll_pin_acquired/ { n += $2 } /^nr_foll_pin_released/ { n -= $2 }
 		END { print "pinned", n }' /proc/vmstat

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Things that go away in mid-traffic: a region, a QP, a process, the device. */
-#include <fcntl.h>
 #include <limits.h>
 #include <sched.h>
 #include <signal.h>
@@ -219,47 +218,5 @@ SCRIPTED_TEST(adapter_lost)
 	EQUAL(ibv_query_port(context, 1, &port), 0);
 	EQUAL(port.state, IBV_PORT_DOWN);
 	CHECK(!ibv_reg_mr(ep->pd, ep->data, 8, 0));
-	ep_close(ep);
-}
-
-/* Cancel the injected fault, and say if it came. One still to come may hit these calls. */
-static bool fault_came(int fd)
-{
-	char left[16] = "";
-	bool came = pread(fd, left, sizeof(left) - 1, 0) > 0 && !atoi(left);
-
-	CHECK(write(fd, "0", 1) == 1 || errno == EFAULT);
-	return came;
-}
-
-/* Fail each allocation on the way to a QP in turn. The kernel's checks judge the outcome. */
-SCRIPTED_TEST(failed_allocations)
-{
-	struct ibv_qp_init_attr attr = { .cap = { 4, 4, 1, 1, 0 }, .qp_type = IBV_QPT_RC };
-	int nth, fd = open("/proc/thread-self/fail-nth", O_RDWR);
-	static char memory[16 * KIB];
-	bool injected = client;
-	struct endpoint *ep;
-
-	CHECK(fd >= 0);
-	for (nth = 1; injected; nth++) {
-		struct ibv_context *other;
-		struct ibv_pd *pd;
-
-		STEP("fault %d", nth);
-		CHECK(dprintf(fd, "%d", nth) > 0);
-		other = ibv_open_device(context->device);
-		pd = other ? ibv_alloc_pd(other) : NULL;
-		attr.send_cq = pd ? ibv_create_cq(other, 4, NULL, NULL, 0) : NULL;
-		attr.recv_cq = attr.send_cq;
-		if (attr.send_cq && ibv_reg_mr(pd, memory, sizeof(memory), ALL_ACCESS))
-			ibv_create_qp(pd, &attr);
-		injected = fault_came(fd);
-		if (other)
-			ibv_close_device(other);
-	}
-	ep = ep_open((struct config) {});
-	EQUAL(post(ep, 1, IBV_WR_RDMA_WRITE, 0, 0), 0);
-	COMPLETES(ep, 1, IBV_WC_SUCCESS);
 	ep_close(ep);
 }

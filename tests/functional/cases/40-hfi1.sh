@@ -54,19 +54,7 @@ test_stalled() {
 }
 
 test_cgroup() {
-	local root=$SCRATCH/cgroup
-
-	mkdir "$root"
-	mount -t cgroup2 none "$root"
-	echo +rdma >"$root/cgroup.subtree_control"
-	mkdir "$root/psm"
-	echo "$DEVICE hca_handle=3" >"$root/psm/rdma.max"
-	(echo "$BASHPID" >"$root/psm/cgroup.procs" && exec "$PSM_PROGRAMS/device" cgroup)
-	await grep "$DEVICE hca_handle=0 " "$root/psm/rdma.current"
-	# Linux keeps a stale pointer to a cgroup that goes with a limit set on an idle device.
-	echo "$DEVICE hca_handle=max" >"$root/psm/rdma.max"
-	rmdir "$root/psm"
-	umount "$root"
+	in_cgroup rdma.max "$DEVICE hca_handle=3" "$PSM_PROGRAMS/device" cgroup
 }
 
 test_device_name() {

@@ -192,8 +192,11 @@ add_test inspect/memory verbs_test inspect_memory
 add_test inspect/stock_tools test_stock_tools
 [ -z "$NETDEV" ] || add_test inspect/polling_policy test_polling_policy
 add_test inspect/psm_contexts test_psm_contexts
-add_test inspect/trace_request test_trace_off
-add_test inspect/trace_others traced test_trace_others
 add_test inspect/rename test_rename
-add_test inspect/removal_while_reading traced test_removal_while_reading
+# The races kernel has no tracing.
+if [ ! -e "$DEBUGFS/kcsan" ]; then
+	add_test inspect/trace_request test_trace_off
+	add_test inspect/trace_others traced test_trace_others
+	add_test inspect/removal_while_reading traced test_removal_while_reading
+fi
 add_test inspect/all_described test_all_described
