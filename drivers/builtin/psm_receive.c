@@ -12,7 +12,7 @@
 #define MAX_PARTIALS	128
 #define MAX_SPANS	24
 
-#define count_drop(link, reason) eng_psm_count_drop((link)->adapter, VHFI_COUNTER_##reason)
+#define count_drop(link, reason) eng_count_host_drop((link)->adapter, VHFI_COUNTER_##reason)
 
 /* Belongs to the wire's list, or to whoever has taken it out. */
 struct partial {

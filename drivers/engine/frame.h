@@ -45,7 +45,7 @@ struct eng_lane *eng_receive_begin(struct eng_engine *engine);
 bool eng_receive(struct eng_lane *lane, struct eng_adapter *adapter,
 		 const struct eng_frame *frame, const u8 *data);
 void eng_receive_end(struct eng_lane *lane);
-/* The host has dropped a frame. Not from inside a batch. */
+/* The host has dropped a frame, or a PSM packet. Not from inside a lane. */
 void eng_count_host_drop(struct eng_adapter *adapter, enum vhfi_counter reason);
 
 #endif

@@ -195,14 +195,6 @@ bool eng_psm_deliver(struct eng_lane *lane, struct eng_adapter *adapter,
 	return taken;
 }
 
-void eng_psm_count_drop(struct eng_adapter *adapter, enum vhfi_counter reason)
-{
-	struct eng_lane *lane = eng_enter(adapter->engine);
-
-	eng_count_by(lane, adapter, reason, 1);
-	eng_leave(lane);
-}
-
 static bool parse(struct eng_psm_packet *packet, const struct eng_span *spans, u32 size)
 {
 	struct eng_cursor header;

@@ -40,7 +40,5 @@ static inline bool eng_psm_read_payload(struct eng_psm_packet *packet, void *to,
  */
 void eng_psm_receive(struct eng_adapter *adapter, const struct eng_span *spans, u32 size, u16 lid,
 		     u32 owner);
-/* The host has dropped one itself. Not inside a lane. */
-void eng_psm_count_drop(struct eng_adapter *adapter, enum vhfi_counter reason);
 
 #endif
