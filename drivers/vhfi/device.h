@@ -32,6 +32,8 @@ struct vhfi_memory {
 	/* Either a process's pages, or the driver's own. */
 	struct ib_umem *umem;
 	void *cpu;
+	/* A long range of a process goes on here. The first part's @size is that of all. */
+	struct vhfi_memory *next_part;
 	/* Or else it is a dma-buf, mapped for an adapter that is the CPU. */
 	struct dma_buf *dmabuf;
 	void *dmabuf_base;

@@ -7,6 +7,8 @@
 #include "device.h"
 
 #define GFP_SHARED	(GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN)
+/* The core unpins a umem without ever giving up the CPU, so none is longer than this. */
+#define MAX_PART	SZ_16M
 
 int vhfi_charge(struct vhfi_charge *charge, unsigned long pages)
 {
@@ -54,9 +56,16 @@ static void release(struct vhfi_device *dev, struct vhfi_memory *memory)
 
 void vhfi_memory_free(struct vhfi_device *dev, struct vhfi_memory *memory)
 {
-	if (!IS_ERR_OR_NULL(memory) &&
-	    (!memory->is_list || cmpxchg(&dev->spare_list, NULL, memory)))
-		release(dev, memory);
+	if (IS_ERR_OR_NULL(memory) || (memory->is_list && !cmpxchg(&dev->spare_list, NULL, memory)))
+		return;
+	while (memory->next_part) {
+		struct vhfi_memory *part = memory;
+
+		memory = part->next_part;
+		release(dev, part);
+		cond_resched();
+	}
+	release(dev, memory);
 }
 
 void vhfi_memory_free_spare(struct vhfi_device *dev)
@@ -102,7 +111,7 @@ struct vhfi_memory *vhfi_memory_alloc_contiguous(struct vhfi_device *dev, size_t
 	return alloc_pieces(dev, PAGE_ALIGN(size), PAGE_ALIGN(size));
 }
 
-struct vhfi_memory *vhfi_memory_pin(struct vhfi_device *dev, u64 addr, size_t size, int access)
+static struct vhfi_memory *pin_part(struct vhfi_device *dev, u64 addr, size_t size, int access)
 {
 	struct vhfi_memory *memory = kzalloc(sizeof(*memory), GFP_KERNEL_ACCOUNT);
 	struct ib_umem *umem;
@@ -120,6 +129,27 @@ struct vhfi_memory *vhfi_memory_pin(struct vhfi_device *dev, u64 addr, size_t si
 	memory->umem = umem;
 	memory->size = addr % VHFI_PAGE_SIZE + size;
 	return memory;
+}
+
+struct vhfi_memory *vhfi_memory_pin(struct vhfi_device *dev, u64 addr, size_t size, int access)
+{
+	struct vhfi_memory *first = NULL, **link = &first;
+	size_t done = 0;
+
+	do {
+		size_t length = min_t(size_t, size - done, MAX_PART - offset_in_page(addr + done));
+		struct vhfi_memory *part = pin_part(dev, addr + done, length, access);
+
+		if (IS_ERR(part)) {
+			vhfi_memory_free(dev, first);
+			return part;
+		}
+		*link = part;
+		link = &part->next_part;
+		done += length;
+	} while (done < size);
+	first->size = addr % VHFI_PAGE_SIZE + size;
+	return first;
 }
 
 /* A process brings its own rings; a kernel client's are allocated. */
@@ -188,7 +218,7 @@ struct vhfi_memory *vhfi_memory_list_pages(struct vhfi_device *dev,
 
 	for (i = 0; i < memory->nr_pieces; i++)
 		list_range(&writer, memory->dma[i], memory->dma[i] + memory->piece_size);
-	if (memory->umem) {
+	for (; memory && memory->umem; memory = memory->next_part) {
 		/* The CPU's pages may be larger than the adapter's. */
 		skip = ALIGN_DOWN(ib_umem_offset(memory->umem), VHFI_PAGE_SIZE);
 		for_each_sgtable_dma_sg(&memory->umem->sgt_append.sgt, sg, i) {

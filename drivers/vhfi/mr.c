@@ -142,7 +142,8 @@ static struct vhfi_memory *memory_for_access(struct vhfi_mr *mr, int access)
 		return mr->memory;
 	if (umem->owning_mm != current->mm)
 		return ERR_PTR(-EPERM);
-	return vhfi_memory_pin(to_vdev(mr->ibmr.device), umem->address, umem->length, access);
+	return vhfi_memory_pin(to_vdev(mr->ibmr.device), umem->address,
+			       mr->memory->size - umem->address % VHFI_PAGE_SIZE, access);
 }
 
 /* The region keeps its key. After an error it is as it was. */

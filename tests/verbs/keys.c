@@ -112,6 +112,26 @@ TEST(reregister)
 	ep_close(ep);
 }
 
+/* The driver pins it in parts of 16 MiB, and again for writing. The write spans two of them. */
+TEST(reregister_long)
+{
+	const size_t size = 17 * MIB, offset = 16 * MIB - 8 * KIB, length = 16 * KIB;
+	struct endpoint *ep = ep_open((struct config) {});
+	u8 *memory = calloc(1, size);
+	struct ibv_mr *mr = ibv_reg_mr(ep->pd, memory, size, 0);
+
+	CHECK(mr);
+	EQUAL(ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, ALL_ACCESS), 0);
+	write_through(ep, mr->rkey, (uintptr_t)memory + offset, length, IBV_WC_SUCCESS);
+	if (!client) {
+		memcpy(ep->data, memory + offset, length);
+		CHECK(holds_peer_data(ep, 0, 0, length));
+	}
+	EQUAL(ibv_dereg_mr(mr), 0);
+	free(memory);
+	ep_close(ep);
+}
+
 /* Not every kernel has udmabuf. */
 SCRIPTED_TEST(dmabuf)
 {
