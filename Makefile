@@ -18,7 +18,7 @@ MODULE_INPUTS := $(MODULE_SOURCES) $(wildcard tests/kunit)
 DKMS_SOURCE = $(DESTDIR)/usr/src/vhfi-$(VERSION)
 
 .PHONY: all module install install-module install-dkms uninstall uninstall-module uninstall-dkms \
-	clean setup demo bench lint test test-long test-debug test-races FORCE
+	clean setup demo bench bench-scale lint test test-long test-debug test-races FORCE
 export PATH := $(PATH):/usr/sbin:/sbin
 
 all: module provider card
@@ -75,6 +75,9 @@ demo:
 
 bench:
 	@tests/bench/all
+
+bench-scale:
+	@tests/scale/run
 
 lint:
 	@scripts/lint
