@@ -128,10 +128,15 @@ add_link() {
 	peer_gid_index=${PEER_GID_INDEX:-$gid_index}
 }
 
-# The device's objects, its users' claims, and the pages that anyone has pinned.
+# The device's objects, its users' claims, and the pages that anyone has pinned. The core keeps
+# kernel clients' CQs in a pool, so with $POOLED_CQS only a process's count, by their pages.
 resources() {
+	local counts
+
 	[ ! -e "$DEBUGFS/vhfi/$DEVICE" ] || cat "$DEBUGFS/vhfi/$DEVICE/users"
-	rdma resource show "$DEVICE" | cut -d: -f3
+	counts=$(rdma resource show "$DEVICE")
+	[ -z "${POOLED_CQS-}" ] || counts=${counts/ cq * qp / qp }
+	echo "${counts##*:}"
 	awk '/^nr_foll_pin_acquired/ { n += $2 } /^nr_foll_pin_released/ { n -= $2 }
 		END { print "pinned", n }' /proc/vmstat
 }
@@ -214,4 +219,18 @@ start_scripted() {
 	client=$!
 	read -r -u "${COPROC[0]}" line
 	[ "$line" = ready ]
+}
+
+# An object is reported once it is five seconds old, and the same in two scans.
+test_kmemleak() {
+	rmmod vhfi
+	pause 5
+	echo scan >"$DEBUGFS/kmemleak"
+	echo scan >"$DEBUGFS/kmemleak"
+	! grep -m 40 . "$DEBUGFS/kmemleak" || fail "kmemleak found a leak"
+}
+
+# Lockdep turns itself off when it runs out of room, too.
+test_lockdep() {
+	grep -E 'debug_locks: +1' /proc/lockdep_stats
 }

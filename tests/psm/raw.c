@@ -6,6 +6,8 @@
 #define BLOCK_WORDS	8
 #define OPCODE		0xc2
 
+const char *unit = "hfi1_0";
+
 long read_number(const char *path)
 {
 	FILE *file = fopen(path, "r");
@@ -18,8 +20,11 @@ long read_number(const char *path)
 
 int open_device(void)
 {
-	int fd = open("/dev/hfi1_0", O_RDWR);
+	char path[64];
+	int fd;
 
+	snprintf(path, sizeof(path), "/dev/%s", unit);
+	fd = open(path, O_RDWR);
 	CHECK(fd >= 0);
 	return fd;
 }
@@ -49,7 +54,10 @@ static void *map(struct context *context, u64 token, size_t size, int protection
 struct context *context_open(u16 sharers)
 {
 	struct context *c = calloc(1, sizeof(*c));
+	char path[64];
 
+	snprintf(path, sizeof(path), "/sys/class/infiniband/%s/ports/1/lid", unit);
+	c->lid = read_number(path);
 	c->fd = assign(sharers);
 	EQUAL(ioctl(c->fd, HFI1_IOCTL_CTXT_INFO, &c->info), 0);
 	EQUAL(ioctl(c->fd, HFI1_IOCTL_USER_INFO, &c->base), 0);
@@ -68,12 +76,9 @@ struct context *context_open(u16 sharers)
 
 struct vhfi_psm_header header_for(const struct context *from, const struct context *to, u32 length)
 {
-	static u16 lid;
-
-	lid = lid ?: read_number(UNIT "ports/1/lid");
 	return (struct vhfi_psm_header) {
-		.dlid = cpu_to_be16(lid),
-		.slid = cpu_to_be16(lid),
+		.dlid = cpu_to_be16(to->lid),
+		.slid = cpu_to_be16(from->lid),
 		.words = cpu_to_be16((60 + length + 3) / 4),
 		.opcode = OPCODE,
 		.pkey = cpu_to_be16(0x8001),
@@ -108,13 +113,19 @@ void pio_start(struct context *from, const struct vhfi_psm_header *header, u32 l
 	write_block(from, from->pio_start, block);
 }
 
+bool has_credits(struct context *from, u32 length)
+{
+	u32 in_use = (from->blocks_written - READ_ONCE(*from->credits)) & VHFI_CREDITS_FREED;
+
+	return in_use + 1 + (length + 63) / 64 <= from->info.credits;
+}
+
 void pio_send(struct context *from, const struct vhfi_psm_header *header, u32 length, u64 seed)
 {
-	u32 blocks = 1 + (length + 63) / 64, done;
 	u8 payload[VHFI_PSM_MTU] = {};
+	u32 done;
 
-	AWAIT(((from->blocks_written - READ_ONCE(*from->credits)) & VHFI_CREDITS_FREED) + blocks <=
-	      from->info.credits);
+	AWAIT(has_credits(from, length));
 	fill(payload, length, seed);
 	pio_start(from, header, length);
 	for (done = 0; done < length; done += 64)

@@ -25,6 +25,7 @@
 
 struct context {
 	int fd;
+	u16 lid;
 	struct hfi1_ctxt_info info;
 	struct hfi1_base_info base;
 	u64 *credits, *pio_start, *pio, *events;
@@ -42,6 +43,9 @@ struct request {
 	struct vhfi_psm_header header;
 };
 
+/* The device that is opened. */
+extern const char *unit;
+
 long read_number(const char *path);
 int open_device(void);
 /* The file, or -1. */
@@ -50,6 +54,7 @@ struct context *context_open(u16 sharers);
 struct vhfi_psm_header header_for(const struct context *from, const struct context *to, u32 length);
 void aim(struct vhfi_psm_header *header, u32 tid, u32 offset);
 
+bool has_credits(struct context *from, u32 length);
 /* Writes a first block that announces @length bytes, and no more. */
 void pio_start(struct context *from, const struct vhfi_psm_header *header, u32 length);
 void pio_send(struct context *from, const struct vhfi_psm_header *header, u32 length, u64 seed);

@@ -74,12 +74,15 @@ static void create_qp(struct endpoint *ep)
 		.recv_cq = ep->cq,
 		.srq = ep->config.srq,
 		.cap = { ep->config.depth, ep->config.depth, MAX_SGE, MAX_SGE, MAX_INLINE },
-		.qp_type = ep->config.datagram ? IBV_QPT_UD : IBV_QPT_RC,
+		.qp_type = ep->config.datagram ? IBV_QPT_UD :
+			   ep->config.unreliable ? IBV_QPT_UC : IBV_QPT_RC,
 		.comp_mask = IBV_QP_INIT_ATTR_PD,
 		.pd = ep->pd,
 	};
 
-	if (counter("pio_blocks") < 0)
+	if (ep->config.narrow)
+		attr.cap = (struct ibv_qp_cap) { ep->config.depth, ep->config.depth, 1, 1, 0 };
+	else if (counter("pio_blocks") < 0)
 		attr.cap.max_inline_data = PEER_INLINE;
 	if (ep->config.extended) {
 		attr.comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
@@ -152,6 +155,7 @@ void ep_move(struct endpoint *ep, enum ibv_qp_state state)
 		[true][IBV_QPS_INIT] = IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY,
 		[true][IBV_QPS_RTS] = IBV_QP_SQ_PSN,
 	};
+	int mask = IBV_QP_STATE | masks[ep->config.datagram][state];
 	struct ibv_qp_attr attr = {
 		.qp_state = state,
 		.path_mtu = ep->self.mtu < ep->peer.mtu ? ep->self.mtu : ep->peer.mtu,
@@ -174,7 +178,10 @@ void ep_move(struct endpoint *ep, enum ibv_qp_state state)
 		.rnr_retry = ep->config.rnr_retry,
 	};
 
-	EQUAL(ibv_modify_qp(ep->qp, &attr, IBV_QP_STATE | masks[ep->config.datagram][state]), 0);
+	if (ep->config.unreliable)
+		mask &= ~(IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER | IBV_QP_TIMEOUT |
+			  IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC);
+	EQUAL(ibv_modify_qp(ep->qp, &attr, mask), 0);
 	if (ep->config.datagram && state == IBV_QPS_RTS) {
 		ep->ah = ibv_create_ah(ep->pd, &attr.ah_attr);
 		CHECK(ep->ah);

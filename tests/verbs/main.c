@@ -15,7 +15,7 @@ const char *last_check = "the start";
 char step[96];
 
 static struct test *tests, **last_test = &tests;
-static int peer_socket;
+static int peer_socket = -1;
 
 void add_test(struct test *test)
 {
@@ -137,11 +137,12 @@ static void join_peer(const char *host, const char *port)
 	freeaddrinfo(info);
 }
 
-static void open_device(const char *name)
+void open_device(const char *name)
 {
 	struct ibv_device **devices = ibv_get_device_list(NULL), **device;
 
 	CHECK(devices);
+	context = NULL;
 	for (device = devices; *device; device++)
 		if (!strcmp(ibv_get_device_name(*device), name))
 			context = ibv_open_device(*device);
@@ -166,6 +167,7 @@ static long pinned_kib(void)
 static int usage(void)
 {
 	fputs("Usage: verbs-test [-d DEVICE] [-g GID_INDEX] [-p PORT] [-s SEED] TEST [SERVER]\n"
+	      "       verbs-test [-d DEVICE] [-s SEED] -p none TEST_WITHOUT_PEER\n"
 	      "       verbs-test -l\n", stderr);
 	return 2;
 }
@@ -209,7 +211,8 @@ int main(int argc, char **argv)
 	client = argv[optind + 1];
 	signal(SIGTERM, report_place);
 	open_device(device);
-	join_peer(argv[optind + 1], port);
+	if (strcmp(port, "none"))
+		join_peer(argv[optind + 1], port);
 	test->run();
 	ibv_close_device(context);
 	EQUAL(pinned_kib(), 0);

@@ -77,6 +77,7 @@ void check_equal(const char *what, long long got, long long wanted);
 	(MARK("completion"), expect_completion(ep, id, status))
 
 /* main.c */
+void open_device(const char *name);
 void exchange(const void *ours, void *theirs, size_t size);
 void meet(void);
 void part(void);
@@ -96,6 +97,9 @@ struct config {
 	u8 timeout;
 	u8 rnr_retry;
 	bool datagram;
+	bool unreliable;
+	/* With the smallest slots: one SGE, and no inline data. */
+	bool narrow;
 	bool extended;
 	bool timestamps;
 	unsigned int mr_adds;

@@ -65,20 +65,6 @@ test_failed_load() {
 	echo -n '*' >/sys/module/kunit/parameters/filter_glob
 }
 
-# An object is reported once it is five seconds old, and the same in two scans.
-test_kmemleak() {
-	rmmod vhfi
-	pause 5
-	echo scan >"$DEBUGFS/kmemleak"
-	echo scan >"$DEBUGFS/kmemleak"
-	! grep -m 40 . "$DEBUGFS/kmemleak" || fail "kmemleak found a leak"
-}
-
-# Lockdep turns itself off when it runs out of room, too.
-test_lockdep() {
-	grep -E 'debug_locks: +1' /proc/lockdep_stats
-}
-
 # A race is a report in the log. This shows that KCSAN has been looking.
 test_kcsan() {
 	grep -E '^setup_watchpoints: [1-9]' "$DEBUGFS/kcsan"
