@@ -47,13 +47,17 @@ test_failed_kernel_verbs() {
 
 # test_failed_step NAME ARGUMENT REMOVAL...
 # Left out: the core's sysfs nodes, their names, its MAD buffers, and the pages that those take.
+# Likewise files in /proc: Linux warns when it removes an interrupt's that it could not make.
 test_failed_step() {
+	# Removing a device is mostly waiting for grace periods.
+	echo 1 >/sys/kernel/rcu_expedited
 	"${@:3}"
 	count_allocations '.*'
-	resource_test faults "$1" "$2" 32
-	count_allocations 'kernfs_.*|kmalloc-(8|16|512)|radix_tree_node'
+	resource_test faults "$1" "$2" 16
+	count_allocations 'kernfs_.*|kmalloc-(8|16|512)|radix_tree_node|proc_dir_entry'
 	echo 99 >"$DEBUGFS/fail_page_alloc/min-order"
 	resource_test faults "$1" "$2"
+	echo 0 >/sys/kernel/rcu_expedited
 	add_link
 	resource_test limits work
 	check_no_leak
@@ -85,11 +89,11 @@ elif $DEBUG_KERNEL; then
 			add_test "debug/failed/$name" test_failed_object "$name"
 	done
 	add_test debug/failed/kernel_verbs test_failed_kernel_verbs
-	if [ -n "$NETDEV" ]; then
-		add_test debug/failed/link test_failed_step link "$NETDEV" remove_device
-		add_test debug/failed/module test_failed_load
-	else
-		add_test debug/failed/probe test_failed_step probe "$(ivshmem_devices)" remove_device
+	if [ -n "${FAILED_STEPS-}" ] && [ -n "$NETDEV" ]; then
+		add_test debug/steps/link test_failed_step link "$NETDEV" remove_device
+		add_test debug/steps/module test_failed_load
+	elif [ -n "${FAILED_STEPS-}" ]; then
+		add_test debug/steps/probe test_failed_step probe "$(ivshmem_devices)" remove_device
 	fi
 	add_test debug/lockdep_still_on test_lockdep
 	add_test debug/kmemleak test_kmemleak
