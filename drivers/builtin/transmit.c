@@ -155,18 +155,29 @@ void host_frames_flush(void)
 		vhfi_fast_ask(batch->address, batch->route);
 }
 
+static bool has_same_header(const struct batch *batch, const struct eng_frame *frame)
+{
+	const struct vhfi_av *av = frame->av;
+
+	if (batch->fast)
+		return batch->source_port == htons(frame->bundle) &&
+		       !memcmp(&batch->av.dgid, &av->dgid, sizeof(av->dgid)) &&
+		       batch->av.hop_limit == av->hop_limit &&
+		       batch->av.traffic_class == av->traffic_class;
+	return frame->ip_id == batch->next_id && batch->source_port == source_port(frame) &&
+	       !memcmp(&batch->av, av, sizeof(*av));
+}
+
 static bool joins(const struct batch *batch, const struct vhfi_address *address,
 		  const struct eng_frame *frame)
 {
 	const struct sk_buff *skb = batch->skb;
 
 	return skb && batch->is_open && batch->segments < MAX_SEGMENTS &&
-	       (batch->fast || frame->ip_id == batch->next_id) &&
 	       frame->length <= batch->segment_size &&
 	       skb->len + frame->length <= MAX_BATCH && skb_shinfo(skb)->nr_frags < MAX_SKB_FRAGS &&
-	       batch->address == address && batch->source_port == source_port(frame) &&
-	       batch->reliable == frame->reliable &&
-	       !memcmp(&batch->av, frame->av, sizeof(batch->av));
+	       batch->address == address && batch->reliable == frame->reliable &&
+	       has_same_header(batch, frame);
 }
 
 static bool start(struct batch *batch, struct vhfi_address *address, const struct eng_frame *frame)
@@ -185,16 +196,18 @@ static bool start(struct batch *batch, struct vhfi_address *address, const struc
 		      ip_size + sizeof(struct tcphdr) + frame->length <= dst_mtu(route->dst);
 	skb_put_data(skb, frame->header, batch->fast ? ip_size : frame->header_size);
 	skb_set_transport_header(skb, ip_size);
+	batch->source_port = batch->fast ? htons(frame->bundle) : source_port(frame);
+	if (batch->fast && !vhfi_skb_is_ipv4(skb))
+		ip6_flow_hdr(ipv6_hdr(skb), frame->av->traffic_class, htonl(frame->bundle));
 	if (batch->fast)
-		vhfi_fast_put_header(skb, source_port(frame));
-	skb_set_hash(skb, jhash_2words(ipv6_addr_hash(&route->to), ntohs(source_port(frame)), 0),
+		vhfi_fast_put_header(skb, batch->source_port);
+	skb_set_hash(skb, jhash_2words(ipv6_addr_hash(&route->to), ntohs(batch->source_port), 0),
 		     PKT_HASH_TYPE_L4);
 
 	batch->skb = skb;
 	batch->address = address;
 	batch->route = route;
 	batch->av = *frame->av;
-	batch->source_port = source_port(frame);
 	batch->reliable = frame->reliable;
 	batch->is_open = false;
 	batch->segments = 0;

@@ -36,7 +36,7 @@ struct eng_lane {
 	bool has_frames;
 	/* QPs that owe an ACK for this batch of received frames. */
 	u32 nr_unanswered;
-	struct eng_qp *unanswered[16];
+	struct eng_qp *unanswered[64];
 	/* Whose request is in @wqe, if any. */
 	struct eng_qp *wqe_owner;
 	/* Private copies, which a process cannot change after they are checked. */

@@ -125,7 +125,14 @@ static bool put_off(struct eng_lane *lane, struct eng_qp *qp)
 	return true;
 }
 
-/* Inside a batch of received frames. */
+static bool owes_only_ack(struct eng_responder *rq)
+{
+	const struct eng_answer *answer = answer_at(rq, 0);
+
+	return rq->nr_answers == 1 && is_plain_ack(answer->opcode, answer->syndrome);
+}
+
+/* Inside a batch of received frames, whose answers leave together. */
 void eng_answer(struct eng_lane *lane, struct eng_qp *qp, const struct eng_packet *reply)
 {
 	struct eng_responder *rq = &qp->rq;
@@ -153,17 +160,11 @@ void eng_answer(struct eng_lane *lane, struct eng_qp *qp, const struct eng_packe
 		answer->original = reply->original;
 	WRITE_ONCE(rq->nr_answers, count + 1);
 
-	if (!is_plain_ack(reply->opcode, reply->syndrome) || !put_off(lane, qp)) {
+	if (!is_plain_ack(reply->opcode, reply->syndrome) || !put_off(lane, qp))
 		send_answers(lane, qp);
+	/* Another lane may send the rest, which must not overtake. */
+	if (rq->nr_answers && !owes_only_ack(rq))
 		eng_flush_frames(lane);
-	}
-}
-
-static bool owes_only_ack(struct eng_responder *rq)
-{
-	const struct eng_answer *answer = answer_at(rq, 0);
-
-	return rq->nr_answers == 1 && is_plain_ack(answer->opcode, answer->syndrome);
 }
 
 /* Under the context's lock, like the next one. An ACK that has been put off stays. */
@@ -222,10 +223,8 @@ void eng_answers_end_batch(struct eng_lane *lane)
 		if (waits)
 			eng_completer_set_timer(qp);
 		host_unlock(&qp->context->lock);
-		if (!waits) {
+		if (!waits)
 			send_answers(lane, qp);
-			eng_flush_frames(lane);
-		}
 		host_unlock(&rq->lock);
 	}
 }

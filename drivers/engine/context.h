@@ -14,12 +14,13 @@
 
 #define ENG_DOORBELLS_PER_SAMPLE 16
 
-/* See watch.c. The counts are of this period. */
+/* See watch.c. */
 struct eng_watch {
 	bool on;
-	u8 periods;
-	u32 blocks;
-	u32 doorbells;
+	/* The last look found blocks waiting, and no doorbell has come since. */
+	bool suspect;
+	u32 singles;
+	u64 saved;
 	u64 last_doorbell;
 	u64 not_before;
 	u64 backoff;

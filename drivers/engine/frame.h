@@ -34,6 +34,8 @@ struct eng_frame {
 	bool repeated;
 	/* Frames of one flow with ids in sequence may share a header. */
 	u16 ip_id;
+	/* In the host's own framing, so may those of any flows with the same @bundle. */
+	u16 bundle;
 	const struct vhfi_av *av;
 };
 

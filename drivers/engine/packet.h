@@ -63,6 +63,8 @@ struct eng_path {
 	u64 to;
 	/* Where the receiver has its GID. Not known for a packet that leaves. */
 	u8 dgid_index;
+	/* What the connections of one send context have in common. */
+	u16 bundle;
 };
 
 /* Fields that the opcode has no use for are not set. */

@@ -200,6 +200,7 @@ static bool start_responder(struct eng_qp *qp, const struct vhfi_qp_attr *attr)
 	if (!qp->datagram && (!eng_mtu_is_valid(attr->mtu_shift) ||
 			      !eng_path_resolve(qp->domain.adapter, &qp->path, &attr->av)))
 		return false;
+	qp->path.bundle = qp->context->object.id;
 	qp->mtu_shift = qp->datagram || qp->path.local ? ENG_BURST_SHIFT : attr->mtu_shift;
 	rq->psn = attr->rq_psn;
 	rq->msn = 0;
@@ -376,11 +377,13 @@ eng_apart void eng_qp_run(struct eng_lane *lane, struct eng_qp *qp)
 #define LARGE_BATCH		16
 #define STREAM_ANSWERS		8
 
-static bool is_streaming(const struct eng_qp *qp)
+/* Not if the request can join a batch now: one that has begun, or a watched poster's. */
+static bool leaves_it_to_answer(const struct eng_lane *lane, const struct eng_qp *qp)
 {
 	const struct eng_requester *sq = &qp->sq;
 
-	return sq->next_psn - sq->unacked_psn >= (sq->stream_answers ? 1 : STREAMING_PACKETS) &&
+	return !lane->has_frames && !qp->context->watch.on &&
+	       sq->next_psn - sq->unacked_psn >= (sq->stream_answers ? 1 : STREAMING_PACKETS) &&
 	       eng_qp_state(qp) == VHFI_QPS_RTS;
 }
 
@@ -403,7 +406,7 @@ void eng_qp_run_block(struct eng_lane *lane, struct eng_qp *qp)
 {
 	if (lane->wqe.opcode == VHFI_OP_NOTICE)
 		eng_qp_run(lane, qp);
-	else if (!vhfi_before(lane->wqe.index, qp->sq.head) && !is_streaming(qp))
+	else if (!vhfi_before(lane->wqe.index, qp->sq.head) && !leaves_it_to_answer(lane, qp))
 		run(lane, qp, lane->wqe.index == qp->sq.head && qp->sq.next == qp->sq.head);
 }
 

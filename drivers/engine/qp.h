@@ -46,7 +46,7 @@ struct eng_requester {
 	bool resending;
 	/* It has had to retry since it was connected. */
 	bool has_retried;
-	/* For so many more answers, the QP counts as a stream: see is_streaming(). */
+	/* For so many more answers, the QP counts as a stream: see leaves_it_to_answer(). */
 	u8 stream_answers;
 	/* The lane that last sent a packet, or had an answer. */
 	u32 lane;

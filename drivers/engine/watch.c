@@ -3,66 +3,70 @@
  * With no CPU to poll it, a stream of small posts would spend most of its time
  * in doorbells. So a timer watches its context, and the poster may then ring
  * once for many blocks. The timer is only a safety net, for a program that posts
- * and then waits without polling. When that happens, or the blocks do not come
- * in batches, the watch ends, and the wait before the next one doubles.
+ * and then waits without polling. When that happens, or batches stop coming,
+ * the watch ends. Unless it has paid off, the wait before the next one doubles.
  */
 #include "context.h"
 
 #define PERIOD			500000ULL
-/* A poster that has not rung for so long has stopped, or is slow enough to ring each time. */
-#define SILENCE			(PERIOD / 4)
-#define MIN_BATCH		4
-#define WORTHWHILE_PERIODS	8
+/* Blocks that have waited so long belong to a poster that has stopped, or is slow. */
+#define GRACE			(PERIOD / 4)
+#define MAX_SILENCE		(4 * PERIOD)
+/* Doorbells in a row for one block each. */
+#define MAX_SINGLES		8
+/* The doorbells that a watch must save, to make up for the delay that may end it. */
+#define WORTHWHILE_SAVING	4096
 #define MIN_BACKOFF		(4 * PERIOD)
 #define MAX_BACKOFF		(2048 * PERIOD)
-
-static void start_period(struct eng_watch *watch, u64 now)
-{
-	watch->blocks = 0;
-	watch->doorbells = 0;
-	host_timer_start(&watch->timer, now + PERIOD);
-}
 
 static void set_watched(struct eng_context *context, bool on)
 {
 	context->watch.on = on;
-	context->watch.periods = 0;
 	WRITE_ONCE(context->status->watched, on);
 	/* See "Wake-ups" in queues.h. */
 	virt_mb();
 }
 
-/* False if the watch has ended. */
-static bool end_period(struct eng_context *context)
+static void end_watch(struct eng_context *context, u64 now)
 {
 	struct eng_watch *watch = &context->watch;
-	u64 now = host_now();
 
-	if (now - watch->last_doorbell < SILENCE && watch->blocks >= MIN_BATCH * watch->doorbells) {
-		watch->periods += watch->periods < WORTHWHILE_PERIODS;
-		start_period(watch, now);
-		return true;
-	}
-	if (watch->periods == WORTHWHILE_PERIODS)
+	if (watch->saved >= WORTHWHILE_SAVING)
 		watch->backoff = 0;
 	else
 		watch->backoff = min_t(u64, 2 * watch->backoff ?: MIN_BACKOFF, MAX_BACKOFF);
 	watch->not_before = now + watch->backoff;
 	set_watched(context, false);
-	return false;
+}
+
+/* How long until the next look, or 0 for none. */
+static u64 look(struct eng_context *context, u64 now)
+{
+	struct eng_watch *watch = &context->watch;
+	u64 silence = now - watch->last_doorbell;
+
+	if (watch->suspect || silence > MAX_SILENCE || watch->singles > MAX_SINGLES)
+		return 0;
+	watch->suspect = silence > GRACE && eng_context_has_work(context);
+	return watch->suspect ? GRACE : PERIOD;
 }
 
 static void timer_fired(struct host_timer *timer)
 {
 	struct eng_context *context = container_of(timer, struct eng_context, watch.timer);
 	struct eng_lane *lane = eng_enter(context->adapter->engine);
-	bool goes_on;
+	u64 now, wait;
 
 	host_lock(&context->lock);
-	goes_on = end_period(context);
+	now = host_now();
+	wait = look(context, now);
+	if (wait)
+		host_timer_start(timer, now + wait);
+	else
+		end_watch(context, now);
 	host_unlock(&context->lock);
 	eng_leave(lane);
-	if (!goes_on && eng_doorbell(context->adapter, context->object.id))
+	if (!wait && eng_doorbell(context->adapter, context->object.id))
 		eng_doorbell_defer(context->adapter, context->object.id);
 }
 
@@ -75,13 +79,18 @@ void eng_watch_init(struct eng_context *context)
 void eng_watch_note_doorbell(struct eng_context *context, u32 blocks)
 {
 	struct eng_watch *watch = &context->watch;
+	u64 now = host_now();
 
 	WRITE_ONCE(context->pio->streaming, 0);
-	watch->last_doorbell = host_now();
-	watch->blocks += blocks;
-	watch->doorbells++;
-	if (!watch->on && watch->last_doorbell >= watch->not_before) {
+	watch->last_doorbell = now;
+	watch->suspect = false;
+	if (watch->on) {
+		watch->saved += blocks - 1;
+		watch->singles = blocks > 1 ? 0 : watch->singles + 1;
+	} else if (now >= watch->not_before) {
+		watch->saved = 0;
+		watch->singles = 0;
 		set_watched(context, true);
-		start_period(watch, watch->last_doorbell);
+		host_timer_start(&watch->timer, now + PERIOD);
 	}
 }

@@ -29,6 +29,7 @@ bool eng_wire_send(struct eng_lane *lane, struct eng_adapter *adapter, struct en
 
 	frame.length = eng_roce_size(packet);
 	frame.ip_id = packet->psn;
+	frame.bundle = SOURCE_PORT_BASE | packet->path->bundle;
 	frame.reliable = !(packet->flags & ENG_PACKET_UNRELIABLE);
 	frame.repeated = packet->flags & ENG_PACKET_REPEATED;
 	eng_ip_format(&frame, packet->path, source_port(packet));
@@ -48,6 +49,7 @@ bool eng_wire_send(struct eng_lane *lane, struct eng_adapter *adapter, struct en
 	return true;
 }
 
+/* What it sends waits for the end of the batch. No other lane sends meanwhile: see step(). */
 static void receive_response(struct eng_lane *lane, struct eng_qp *qp,
 			     struct eng_packet *packet)
 {
@@ -58,7 +60,6 @@ static void receive_response(struct eng_lane *lane, struct eng_qp *qp,
 		lane->budget -= packet->length;
 		eng_completer_receive(lane, qp, packet);
 		eng_qp_run_answered(lane, qp);
-		eng_flush_frames(lane);
 	}
 	host_unlock(&context->lock);
 	if (READ_ONCE(context->has_ready))

@@ -16,7 +16,8 @@
 #define MAX_SGES	32
 #define MAX_DEPTH	64
 #define BYTES_IN_FLIGHT	(8 << 20)
-#define MAX_ROUND_TRIPS	2000
+#define ROUND_TRIPS	2000
+#define MAX_SECONDS	1
 #define POLL_BATCH	16
 
 struct remote {
@@ -235,11 +236,11 @@ static void serve(void)
 /* Of a SEND one way, and of a READ there and back. */
 static double time_round_trips(void)
 {
-	static double times[MAX_ROUND_TRIPS];
+	static double times[ROUND_TRIPS];
 	double start = now(), last = start;
 	unsigned long count;
 
-	for (count = 0; count < MAX_ROUND_TRIPS && last - start < MEASURE_SECONDS; count++) {
+	for (count = 0; count < ROUND_TRIPS && last - start < MAX_SECONDS; count++) {
 		post_send(&connections[count % nr_qps], false);
 		while (sent <= count || (opcode == IBV_WR_SEND && received <= count))
 			progress();
@@ -261,7 +262,7 @@ static double time_stream(void)
 		progress();
 	first = sent;
 	start = now();
-	for (batch = nr_qps * depth; now() - start < MEASURE_SECONDS; batch += batch / 4) {
+	for (batch = nr_qps * depth; now() - start < 2 * MEASURE_SECONDS; batch += batch / 4) {
 		for (unsigned long end = sent + batch; sent < end;)
 			progress();
 	}

@@ -47,8 +47,8 @@ static void expect_rescue(void)
 {
 	post_silently(3);
 	EQUAL(count_completions(), 0);
-	pass_time(MSEC / 2);
-	pass_time(MSEC / 2);
+	for (u32 i = 0; i < 20; i++)
+		pass_time(MSEC / 20);
 	EQUAL(count_completions(), 3);
 	EQUAL(a.port.status->watched, 0);
 }
@@ -58,7 +58,7 @@ TEST(watch_finds_what_was_not_rung, LOCAL)
 	pair_create(&a, &b);
 	CHECK(!stream(8, MSEC));
 	CHECK(ask_for_watch());
-	CHECK(stream(8, 10 * MSEC));
+	CHECK(stream(8, 40 * MSEC));
 	expect_rescue();
 	/* After a watch that was worthwhile, the next comes at once. Closing cancels its timer. */
 	CHECK(ask_for_watch());
@@ -85,6 +85,15 @@ TEST(watch_ends_without_batches, LOCAL)
 	CHECK(!stream(1, MSEC));
 	settle();
 	CHECK(!step());
+}
+
+TEST(watch_ends_when_idle, LOCAL)
+{
+	pair_create(&a, &b);
+	CHECK(ask_for_watch());
+	while (step())
+		;
+	EQUAL(a.port.status->watched, 0);
 }
 
 TEST(sleeper_is_not_polled, LOCAL)
