@@ -17,7 +17,7 @@
 
 /* In the acknowledgment number and the urgent pointer. */
 #define MARK			0x76686669
-#define VERSION			1
+#define VERSION			2
 
 #define AGREEMENT_TIME		HZ
 #define RENEWAL_TIME		(HZ / 4)

@@ -63,8 +63,10 @@ static bool deliver(struct eng_lane *lane, struct inbox *inbox, struct sk_buff *
 				break;
 			data = inbox->bounce;
 		}
-		more = eng_receive(lane, address->adapter, &frame, data);
 		offset += frame.length;
+		if (frame.fast)
+			frame.length = eng_frame_unpadded_length(data, frame.length);
+		more = eng_receive(lane, address->adapter, &frame, data);
 	} while (offset < skb->len);
 	skb_abort_seq_read(&walk);
 	return more;

@@ -19,6 +19,10 @@
 #define MAX_HEADERS		(sizeof(struct ipv6hdr) + sizeof(struct tcphdr))
 #define MAX_SEGMENTS		64
 #define MAX_BATCH		(GSO_LEGACY_MAX_SIZE - 256)
+/* The frames of a message differ by a header or two. An eighth of a segment may be padding. */
+#define MAX_PADDING_SHARE	8
+/* Every frame is a multiple of this long. */
+#define TRAILER			sizeof(__le32)
 #define CHUNK_ORDER		get_order(SZ_32K)
 
 static bool batching = true;
@@ -36,8 +40,9 @@ struct batch {
 	u32 segment_size;
 	bool reliable;
 	bool fast;
-	/* Its last frame is of the full size, so that another may follow. */
+	/* Another frame may follow, after @gap bytes of padding. */
 	bool is_open;
+	u32 gap;
 	/* The frame that has been reserved is in the skb's linear part. */
 	bool linear;
 	/* Where frames are written. */
@@ -175,7 +180,8 @@ static bool joins(const struct batch *batch, const struct vhfi_address *address,
 
 	return skb && batch->is_open && batch->segments < MAX_SEGMENTS &&
 	       frame->length <= batch->segment_size &&
-	       skb->len + frame->length <= MAX_BATCH && skb_shinfo(skb)->nr_frags < MAX_SKB_FRAGS &&
+	       skb->len + batch->gap + frame->length <= MAX_BATCH &&
+	       skb_shinfo(skb)->nr_frags + !!batch->gap < MAX_SKB_FRAGS &&
 	       batch->address == address && batch->reliable == frame->reliable &&
 	       has_same_header(batch, frame);
 }
@@ -237,26 +243,6 @@ static bool make_room(struct page_frag *chunk, u32 length)
 	return chunk->page;
 }
 
-u8 *host_frame_reserve(void *host, struct eng_frame *frame)
-{
-	struct batch *batch = this_cpu_ptr(&batches);
-	struct vhfi_link *link = host;
-	struct vhfi_address *address = rcu_dereference_bh(link->addresses[frame->gid_index]);
-
-	if (!joins(batch, address, frame)) {
-		host_frames_flush();
-		if (!address || !start(batch, address, frame))
-			return NULL;
-	}
-	frame->fast = batch->fast;
-	if (batch->linear)
-		return skb_tail_pointer(batch->skb);
-	if (make_room(&batch->chunk, frame->length))
-		return page_address(batch->chunk.page) + batch->chunk.offset;
-	host_frames_flush();
-	return NULL;
-}
-
 static void add_fragment(struct sk_buff *skb, struct page_frag *chunk, u32 length)
 {
 	int count = skb_shinfo(skb)->nr_frags;
@@ -270,6 +256,44 @@ static void add_fragment(struct sk_buff *skb, struct page_frag *chunk, u32 lengt
 	chunk->offset += length;
 }
 
+/* Fill the last segment, so that another may follow. */
+static bool pad(struct batch *batch)
+{
+	struct sk_buff *skb = batch->skb;
+	u8 *padding;
+
+	if (!batch->gap)
+		return true;
+	if (!make_room(&batch->chunk, batch->gap))
+		return false;
+	padding = memset(page_address(batch->chunk.page) + batch->chunk.offset, 0, batch->gap);
+	if (skb_copy_bits(skb, skb->len - TRAILER, padding + batch->gap - TRAILER, TRAILER))
+		return false;
+	add_fragment(skb, &batch->chunk, batch->gap);
+	batch->gap = 0;
+	return true;
+}
+
+u8 *host_frame_reserve(void *host, struct eng_frame *frame)
+{
+	struct batch *batch = this_cpu_ptr(&batches);
+	struct vhfi_link *link = host;
+	struct vhfi_address *address = rcu_dereference_bh(link->addresses[frame->gid_index]);
+
+	if (!joins(batch, address, frame) || !pad(batch)) {
+		host_frames_flush();
+		if (!address || !start(batch, address, frame))
+			return NULL;
+	}
+	frame->fast = batch->fast;
+	if (batch->linear)
+		return skb_tail_pointer(batch->skb);
+	if (make_room(&batch->chunk, frame->length))
+		return page_address(batch->chunk.page) + batch->chunk.offset;
+	host_frames_flush();
+	return NULL;
+}
+
 void host_frame_commit(void *host, const struct eng_frame *frame)
 {
 	struct batch *batch = this_cpu_ptr(&batches);
@@ -279,7 +303,9 @@ void host_frame_commit(void *host, const struct eng_frame *frame)
 	else
 		add_fragment(batch->skb, &batch->chunk, frame->length);
 	batch->linear = false;
-	batch->is_open = frame->length == batch->segment_size && READ_ONCE(batching);
+	batch->gap = batch->segment_size - frame->length;
+	batch->is_open = READ_ONCE(batching) &&
+			 batch->gap <= (batch->fast ? batch->segment_size / MAX_PADDING_SHARE : 0);
 	batch->segments++;
 	batch->next_id = frame->ip_id + 1;
 }

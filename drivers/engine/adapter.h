@@ -34,6 +34,8 @@ struct eng_lane {
 	u32 eager_next;
 	/* The host may have frames queued. */
 	bool has_frames;
+	/* This turn has posts for a QP that was waiting for an answer from the wire. */
+	bool pipelined;
 	/* QPs that owe an ACK for this batch of received frames. */
 	u32 nr_unanswered;
 	struct eng_qp *unanswered[64];

@@ -242,8 +242,9 @@ static void note_doorbell(struct eng_lane *lane, struct eng_context *context, u3
 		return;
 	if (!(++context->doorbells % ENG_DOORBELLS_PER_SAMPLE))
 		eng_sdma_note_doorbells(context);
-	if (context->watch.on || (context->pio && READ_ONCE(context->pio->streaming)))
-		eng_watch_note_doorbell(context, blocks);
+	if (context->watch.on || lane->pipelined ||
+	    (context->pio && READ_ONCE(context->pio->streaming)))
+		eng_watch_note_doorbell(context, blocks, lane->pipelined);
 }
 
 bool eng_doorbell(struct eng_adapter *adapter, u32 id)
@@ -258,6 +259,7 @@ bool eng_doorbell(struct eng_adapter *adapter, u32 id)
 
 		host_lock(&context->lock);
 		blocks_before = context->blocks_read;
+		lane->pipelined = false;
 		eng_context_run(lane, context);
 		if (context->blocks_read != blocks_before)
 			note_doorbell(lane, context, context->blocks_read - blocks_before);

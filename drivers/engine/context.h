@@ -20,6 +20,7 @@ struct eng_watch {
 	/* The last look found blocks waiting, and no doorbell has come since. */
 	bool suspect;
 	u32 singles;
+	u32 wire_doorbells;
 	u64 saved;
 	u64 last_doorbell;
 	u64 not_before;
@@ -96,6 +97,6 @@ void eng_sdma_remove(struct eng_context *context);
 void eng_sdma_note_doorbells(struct eng_context *context);
 
 void eng_watch_init(struct eng_context *context);
-void eng_watch_note_doorbell(struct eng_context *context, u32 blocks);
+void eng_watch_note_doorbell(struct eng_context *context, u32 blocks, bool on_wire);
 
 #endif

@@ -47,6 +47,8 @@ struct eng_lane *eng_receive_begin(struct eng_engine *engine);
 bool eng_receive(struct eng_lane *lane, struct eng_adapter *adapter,
 		 const struct eng_frame *frame, const u8 *data);
 void eng_receive_end(struct eng_lane *lane);
+/* A fast frame may be padded, and the padding then ends in a copy of the frame's last word. */
+u32 eng_frame_unpadded_length(const u8 *data, u32 length);
 /* The host has dropped a frame, or a PSM packet. Not from inside a lane. */
 void eng_count_host_drop(struct eng_adapter *adapter, enum vhfi_counter reason);
 

@@ -134,3 +134,13 @@ __le32 eng_icrc(const struct eng_frame *frame, const u8 *data)
 	crc = host_crc32(crc, data + BTH_SIZE, frame->length - BTH_SIZE - ENG_ICRC_SIZE);
 	return __cpu_to_le32(~crc);
 }
+
+u32 eng_frame_unpadded_length(const u8 *data, u32 length)
+{
+	__le32 trailer;
+
+	if (length < sizeof(trailer) || length > ENG_MAX_FRAME)
+		return length;
+	memcpy(&trailer, data + length - sizeof(trailer), sizeof(trailer));
+	return min_t(u32, le32_to_cpu(trailer) ^ FAST_TRAILER, length);
+}

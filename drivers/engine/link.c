@@ -66,6 +66,7 @@ bool eng_path_resolve(struct eng_adapter *adapter, struct eng_path *path,
 	path->av = *av;
 	path->sgid = *sgid;
 	path->dgid_index = av->sgid_index;
+	path->bundle = 0;
 	path->local = eng_gid_equal(sgid, &av->dgid) ||
 		      find_gid(adapter, &av->dgid, &path->dgid_index);
 	other = path->local ? NULL : eng_fabric_find(adapter, &av->dgid);

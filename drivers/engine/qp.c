@@ -404,6 +404,7 @@ void eng_qp_run_answered(struct eng_lane *lane, struct eng_qp *qp)
 /* Like eng_qp_run(), but only for what the PIO block in the lane announces. */
 void eng_qp_run_block(struct eng_lane *lane, struct eng_qp *qp)
 {
+	lane->pipelined |= !qp->path.local && qp->sq.next_psn != qp->sq.unacked_psn;
 	if (lane->wqe.opcode == VHFI_OP_NOTICE)
 		eng_qp_run(lane, qp);
 	else if (!vhfi_before(lane->wqe.index, qp->sq.head) && !leaves_it_to_answer(lane, qp))

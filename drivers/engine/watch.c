@@ -13,9 +13,12 @@
 #define GRACE			(PERIOD / 4)
 #define MAX_SILENCE		(4 * PERIOD)
 /* Doorbells in a row for one block each. */
-#define MAX_SINGLES		8
+#define MAX_SINGLES		16
 /* The doorbells that a watch must save, to make up for the delay that may end it. */
 #define WORTHWHILE_SAVING	4096
+/* A pass through the network stack costs so many doorbells. */
+#define WIRE_WEIGHT		16
+#define WIRE_STREAM		16
 #define MIN_BACKOFF		(4 * PERIOD)
 #define MAX_BACKOFF		(2048 * PERIOD)
 
@@ -75,19 +78,24 @@ void eng_watch_init(struct eng_context *context)
 	host_timer_init(&context->watch.timer, timer_fired);
 }
 
-/* With the context's lock held, after a doorbell while it is watched or asks to be. */
-void eng_watch_note_doorbell(struct eng_context *context, u32 blocks)
+/* With the context's lock held, after a doorbell that may be part of a stream. */
+void eng_watch_note_doorbell(struct eng_context *context, u32 blocks, bool on_wire)
 {
 	struct eng_watch *watch = &context->watch;
+	bool asks = READ_ONCE(context->pio->streaming);
 	u64 now = host_now();
 
+	/* Requests that follow each other onto the wire gain even from short batches. */
+	watch->wire_doorbells = on_wire && now - watch->last_doorbell < PERIOD ?
+				watch->wire_doorbells + 1 : 0;
+	asks |= watch->wire_doorbells >= WIRE_STREAM;
 	WRITE_ONCE(context->pio->streaming, 0);
 	watch->last_doorbell = now;
 	watch->suspect = false;
 	if (watch->on) {
-		watch->saved += blocks - 1;
+		watch->saved += (blocks - 1) * (on_wire ? WIRE_WEIGHT : 1);
 		watch->singles = blocks > 1 ? 0 : watch->singles + 1;
-	} else if (now >= watch->not_before) {
+	} else if (asks && now >= watch->not_before) {
 		watch->saved = 0;
 		watch->singles = 0;
 		set_watched(context, true);
