@@ -26,6 +26,8 @@ struct eng_lane {
 	/* Held by the lane's CPU while inside; covers all that follows. */
 	struct host_lock lock;
 	u32 index;
+	/* Other lanes read it, to see whether frames are still queued here. */
+	u32 flushes;
 	/* What is left of this turn, in bytes. */
 	s32 budget;
 	/* Its share of each process's eager buffers, and whose turn it is there. */
@@ -34,6 +36,8 @@ struct eng_lane {
 	u32 eager_next;
 	/* The host may have frames queued. */
 	bool has_frames;
+	/* Among them is an answer that an ACK must not overtake. */
+	bool has_responses;
 	/* This turn has posts for a QP that was waiting for an answer from the wire. */
 	bool pipelined;
 	/* QPs that owe an ACK for this batch of received frames. */
@@ -130,12 +134,15 @@ static inline struct eng_lane *eng_enter(struct eng_engine *engine)
 	return lane;
 }
 
-/* Before dropping the lock that they were sent under, to keep frames in order. */
+/* Before another lane can send for the same QP, to keep frames in order. */
 static inline void eng_flush_frames(struct eng_lane *lane)
 {
 	if (lane->has_frames) {
 		lane->has_frames = false;
+		lane->has_responses = false;
 		host_frames_flush();
+		/* Pairs with has_queued_frames(). */
+		virt_store_release(&lane->flushes, lane->flushes + 1);
 	}
 }
 

@@ -100,6 +100,7 @@ static void send_answers(struct eng_lane *lane, struct eng_qp *qp)
 			.original = answer->original,
 		};
 
+		lane->has_responses |= answer->opcode != ENG_OP_ACK;
 		if (answer->opcode != ENG_OP_READ_RESPONSE) {
 			eng_wire_send(lane, qp->domain.adapter, &packet);
 		} else if (!send_read(lane, qp, answer, &packet)) {
@@ -163,7 +164,7 @@ void eng_answer(struct eng_lane *lane, struct eng_qp *qp, const struct eng_packe
 	if (!is_plain_ack(reply->opcode, reply->syndrome) || !put_off(lane, qp))
 		send_answers(lane, qp);
 	/* Another lane may send the rest, which must not overtake. */
-	if (rq->nr_answers && !owes_only_ack(rq))
+	if (rq->nr_answers && (lane->has_responses || !owes_only_ack(rq)))
 		eng_flush_frames(lane);
 }
 

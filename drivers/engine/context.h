@@ -16,6 +16,7 @@
 
 /* See watch.c. */
 struct eng_watch {
+	/* Read without the lock as a hint. */
 	bool on;
 	/* The last look found blocks waiting, and no doorbell has come since. */
 	bool suspect;
@@ -97,6 +98,7 @@ void eng_sdma_remove(struct eng_context *context);
 void eng_sdma_note_doorbells(struct eng_context *context);
 
 void eng_watch_init(struct eng_context *context);
+void eng_watch_catch_up(struct eng_context *context);
 void eng_watch_note_doorbell(struct eng_context *context, u32 blocks, bool on_wire);
 
 #endif

@@ -151,6 +151,7 @@ void eng_qp_destroy(struct eng_adapter *adapter, void *object)
 	struct eng_qp *qp = object;
 	struct eng_lane *lane;
 
+	eng_watch_catch_up(qp->context);
 	if (qp->datagram)
 		eng_multicast_leave(adapter, qp, NULL);
 	eng_table_remove(adapter, &adapter->qps, object);
@@ -282,6 +283,10 @@ static int modify(struct eng_lane *lane, struct eng_qp *qp, const struct vhfi_qp
 		eng_qp_schedule(qp);
 	if (attr->state != qp->attr.state)
 		qp->sq.announce_drain = attr->state == VHFI_QPS_SQD && attr->draining;
+	if (qp->attr.state == VHFI_QPS_SQD && qp->sq.tail == qp->sq.head) {
+		qp->sq.retries_left = attr->retry_count;
+		qp->sq.rnr_retries_left = attr->rnr_retry;
+	}
 	qp->sq.capacity = attr->state == VHFI_QPS_SQD ? 0 : qp->sq.ring.depth;
 	qp->attr = *attr;
 	WRITE_ONCE(qp->state, attr->state == VHFI_QPS_SQD ? VHFI_QPS_RTS : attr->state);
@@ -303,6 +308,7 @@ int eng_qp_modify(struct eng_adapter *adapter, struct vhfi_command *cmd)
 
 	if (!qp)
 		return VHFI_CMD_INVALID;
+	eng_watch_catch_up(qp->context);
 	if (cmd->qp_attr.state == VHFI_QPS_RTS)
 		flush_in_turns(qp);
 	lane = lock_both(qp);
@@ -387,13 +393,25 @@ static bool leaves_it_to_answer(const struct eng_lane *lane, const struct eng_qp
 	       eng_qp_state(qp) == VHFI_QPS_RTS;
 }
 
+static bool has_queued_frames(const struct eng_qp *qp)
+{
+	const struct eng_lane *lane = &qp->domain.adapter->engine->lanes[qp->sq.lane];
+
+	/* Pairs with eng_flush_frames(). */
+	return virt_load_acquire(&lane->flushes) == qp->sq.lane_flushes;
+}
+
 /* Like eng_qp_run(), after an answer from the wire. */
 void eng_qp_run_answered(struct eng_lane *lane, struct eng_qp *qp)
 {
 	struct eng_requester *sq = &qp->sq;
 	u32 head = sq->head;
 
-	sq->lane = lane->index;
+	/* Otherwise the answer to those frames comes here again. */
+	if (sq->lane != lane->index && !has_queued_frames(qp)) {
+		sq->lane = lane->index;
+		sq->lane_flushes = lane->flushes - 1;
+	}
 	eng_qp_run(lane, qp);
 	if (sq->head - head >= LARGE_BATCH)
 		sq->stream_answers = STREAM_ANSWERS;

@@ -48,8 +48,9 @@ struct eng_requester {
 	bool has_retried;
 	/* For so many more answers, the QP counts as a stream: see leaves_it_to_answer(). */
 	u8 stream_answers;
-	/* The lane that last sent a packet, or had an answer. */
+	/* The lane that last sent a packet, or had an answer, and its count of flushes then. */
 	u32 lane;
+	u32 lane_flushes;
 	struct eng_congestion congestion;
 	/* When the wait ends, when to probe for a loss, and when the timer fires. */
 	u64 deadline;

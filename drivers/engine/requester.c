@@ -93,6 +93,7 @@ static u8 transmit(struct eng_lane *lane, struct eng_qp *qp, struct eng_packet *
 	if (vhfi_before(sq->fresh_psn, sq->next_psn))
 		sq->fresh_psn = sq->next_psn;
 	sq->lane = lane->index;
+	sq->lane_flushes = lane->flushes;
 	if (qp->datagram)
 		return eng_datagram_send(lane, qp, packet);
 

@@ -19,12 +19,13 @@
 /* A pass through the network stack costs so many doorbells. */
 #define WIRE_WEIGHT		16
 #define WIRE_STREAM		16
+#define TURNS_FOR_HELD_POSTS	3
 #define MIN_BACKOFF		(4 * PERIOD)
 #define MAX_BACKOFF		(2048 * PERIOD)
 
 static void set_watched(struct eng_context *context, bool on)
 {
-	context->watch.on = on;
+	WRITE_ONCE(context->watch.on, on);
 	WRITE_ONCE(context->status->watched, on);
 	/* See "Wake-ups" in queues.h. */
 	virt_mb();
@@ -54,6 +55,25 @@ static u64 look(struct eng_context *context, u64 now)
 	return watch->suspect ? GRACE : PERIOD;
 }
 
+static void ring_for_poster(struct eng_context *context)
+{
+	u32 turns = TURNS_FOR_HELD_POSTS;
+
+	while (eng_doorbell(context->adapter, context->object.id)) {
+		if (!--turns) {
+			eng_doorbell_defer(context->adapter, context->object.id);
+			return;
+		}
+	}
+}
+
+/* Before a command changes or destroys a QP, for which posts may have been held. */
+void eng_watch_catch_up(struct eng_context *context)
+{
+	if (READ_ONCE(context->watch.on))
+		ring_for_poster(context);
+}
+
 static void timer_fired(struct host_timer *timer)
 {
 	struct eng_context *context = container_of(timer, struct eng_context, watch.timer);
@@ -69,8 +89,8 @@ static void timer_fired(struct host_timer *timer)
 		end_watch(context, now);
 	host_unlock(&context->lock);
 	eng_leave(lane);
-	if (!wait && eng_doorbell(context->adapter, context->object.id))
-		eng_doorbell_defer(context->adapter, context->object.id);
+	if (!wait)
+		ring_for_poster(context);
 }
 
 void eng_watch_init(struct eng_context *context)

@@ -49,7 +49,7 @@ bool eng_wire_send(struct eng_lane *lane, struct eng_adapter *adapter, struct en
 	return true;
 }
 
-/* What it sends waits for the end of the batch. No other lane sends meanwhile: see step(). */
+/* What it sends waits for the end of the batch. See waits_for_answer(). */
 static void receive_response(struct eng_lane *lane, struct eng_qp *qp,
 			     struct eng_packet *packet)
 {

@@ -132,10 +132,8 @@ static void forget_work(struct ibv_qp *ibqp, bool detach)
 static int vhfi_modify_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask)
 {
 	struct ibv_modify_qp cmd = {};
-	int err;
+	int err = ibv_cmd_modify_qp(ibqp, attr, mask, &cmd, sizeof(cmd));
 
-	vhfi_ring_for_wait(ibqp->send_cq, false);
-	err = ibv_cmd_modify_qp(ibqp, attr, mask, &cmd, sizeof(cmd));
 	if (!err && (mask & IBV_QP_STATE) && attr->qp_state == IBV_QPS_RESET)
 		forget_work(ibqp, false);
 	return err;
@@ -151,10 +149,8 @@ static int vhfi_query_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask
 
 static int vhfi_destroy_qp(struct ibv_qp *ibqp)
 {
-	int err;
+	int err = ibv_cmd_destroy_qp(ibqp);
 
-	vhfi_ring_for_wait(ibqp->send_cq, false);
-	err = ibv_cmd_destroy_qp(ibqp);
 	if (err)
 		return err;
 	forget_work(ibqp, true);

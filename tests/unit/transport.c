@@ -331,3 +331,18 @@ TEST(gsi_and_dma_keys, LOCAL)
 	post(&b, VHFI_OP_SEND, sge, NOWHERE);
 	SENT(&b, LOC_PROT_ERR);
 }
+
+TEST(retry_counts_change_while_drained, LOCAL)
+{
+	u64 naks;
+
+	settings.attr.rnr_retry = 0;
+	pair_create(&a, &b);
+	EQUAL(end_move(&a, VHFI_QPS_SQD), VHFI_CMD_OK);
+	a.attr.rnr_retry = 3;
+	EQUAL(end_move(&a, VHFI_QPS_RTS), VHFI_CMD_OK);
+	naks = counter(&a, rnr_naks);
+	post(&a, VHFI_OP_SEND, A(0, 8), NOWHERE);
+	SENT(&a, RNR_EXC_ERR);
+	EQUAL(counter(&a, rnr_naks) - naks, 4);
+}

@@ -87,6 +87,15 @@ TEST(watch_ends_without_batches, LOCAL)
 	CHECK(!step());
 }
 
+TEST(held_posts_precede_a_command, LOCAL)
+{
+	pair_create(&a, &b);
+	CHECK(ask_for_watch());
+	post_silently(3);
+	EQUAL(end_move(&a, VHFI_QPS_ERR), VHFI_CMD_OK);
+	EQUAL(count_completions(), 3);
+}
+
 TEST(watch_ends_when_idle, LOCAL)
 {
 	pair_create(&a, &b);
