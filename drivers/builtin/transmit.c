@@ -21,6 +21,8 @@
 #define MAX_BATCH		(GSO_LEGACY_MAX_SIZE - 256)
 /* The frames of a message differ by a header or two. An eighth of a segment may be padding. */
 #define MAX_PADDING_SHARE	8
+/* What a message's first frame may have more than the one that starts a batch. */
+#define HEADER_ROOM		16
 /* Every frame is a multiple of this long. */
 #define TRAILER			sizeof(__le32)
 #define CHUNK_ORDER		get_order(SZ_32K)
@@ -218,6 +220,9 @@ static bool start(struct batch *batch, struct vhfi_address *address, const struc
 	batch->is_open = false;
 	batch->segments = 0;
 	batch->segment_size = frame->length;
+	if (batch->fast && !batch->linear)
+		batch->segment_size = min3(frame->length + HEADER_ROOM, (u32)ENG_MAX_FRAME,
+					   round_down(dst_mtu(route->dst) - skb->len, TRAILER));
 	return true;
 }
 

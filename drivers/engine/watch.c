@@ -4,7 +4,7 @@
  * in doorbells. So a timer watches its context, and the poster may then ring
  * once for many blocks. The timer is only a safety net, for a program that posts
  * and then waits without polling. When that happens, or batches stop coming,
- * the watch ends. Unless it has paid off, the wait before the next one doubles.
+ * the watch ends. If it did more harm than good, the wait before the next doubles.
  */
 #include "context.h"
 
@@ -35,12 +35,16 @@ static void end_watch(struct eng_context *context, u64 now)
 {
 	struct eng_watch *watch = &context->watch;
 
+	set_watched(context, false);
+	/* A stream that has only paused has cost its poster nothing. */
+	if (!watch->suspect && watch->singles <= MAX_SINGLES && !eng_context_has_work(context))
+		return;
 	if (watch->saved >= WORTHWHILE_SAVING)
 		watch->backoff = 0;
 	else
 		watch->backoff = min_t(u64, 2 * watch->backoff ?: MIN_BACKOFF, MAX_BACKOFF);
 	watch->not_before = now + watch->backoff;
-	set_watched(context, false);
+	watch->saved = 0;
 }
 
 /* How long until the next look, or 0 for none. */
@@ -116,7 +120,6 @@ void eng_watch_note_doorbell(struct eng_context *context, u32 blocks, bool on_wi
 		watch->saved += (blocks - 1) * (on_wire ? WIRE_WEIGHT : 1);
 		watch->singles = blocks > 1 ? 0 : watch->singles + 1;
 	} else if (asks && now >= watch->not_before) {
-		watch->saved = 0;
 		watch->singles = 0;
 		set_watched(context, true);
 		host_timer_start(&watch->timer, now + PERIOD);
