@@ -79,6 +79,7 @@ static const struct vhfi_bus link_bus = {
 	.quiesce = link_quiesce,
 	.stop = link_stop,
 	.is_link = true,
+	.in_kernel = true,
 };
 
 static int add_link(const char *name, struct net_device *netdev)

@@ -97,13 +97,19 @@ void vhfi_fast_put_header(struct sk_buff *skb, __be16 source_port);
 bool vhfi_fast_is_ours(const struct sk_buff *skb, u8 protocol);
 bool vhfi_fast_receive(struct vhfi_address *address, struct sk_buff *skb, u8 protocol);
 
-/* transmit.c */
+/* skb.c */
+#define VHFI_MAX_SEGMENTS	64
+#define VHFI_MAX_BATCH		(GSO_LEGACY_MAX_SIZE - 256)
+
 struct sk_buff *vhfi_skb_alloc(const struct vhfi_address *address, struct dst_entry *dst,
 			       u32 size);
 void vhfi_skb_put_ip_header(struct sk_buff *skb, const struct in6_addr *from,
 			    const struct in6_addr *to);
 void vhfi_skb_offload_checksum(struct sk_buff *skb, u8 protocol, u32 offset);
 void vhfi_skb_send(struct sk_buff *skb);
+bool vhfi_skb_add_chunk(struct sk_buff *skb, struct page_frag *chunk, u32 length);
+
+/* transmit.c */
 void vhfi_transmit_exit(void);
 
 /* crc.c */

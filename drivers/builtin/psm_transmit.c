@@ -12,8 +12,6 @@
 
 #define PIECE			((u32)sizeof(struct vhfi_piece))
 #define MIN_SEGMENT		512
-#define MAX_SEGMENTS		64
-#define MAX_BATCH		(GSO_LEGACY_MAX_SIZE - 256)
 /* So much shares the headers' buffer. */
 #define LINEAR_ROOM		256
 /* Enough for any packet, even if it gets single pages. */
@@ -125,7 +123,7 @@ static void put_headers(struct batch *batch, u32 packet_size)
 	batch->header_size = skb->len;
 
 	/* Two segments fit a batch, as a trial needs. */
-	most = clamp_t(u32, dst_mtu(dst), skb->len + MIN_SEGMENT, MAX_BATCH / 2) - skb->len;
+	most = clamp_t(u32, dst_mtu(dst), skb->len + MIN_SEGMENT, VHFI_MAX_BATCH / 2) - skb->len;
 	batch->segment_size = choose_segment_size(most, packet_size);
 	if (batch->fast) {
 		tcp_hdr(skb)->dest = htons(VHFI_PSM_PORT);
@@ -143,7 +141,7 @@ static bool start(struct batch *batch, struct vhfi_address *from, struct vhfi_ro
 	batch->route = route;
 	batch->fast = fast;
 	put_headers(batch, packet_size);
-	batch->capacity = min_t(u32, MAX_SEGMENTS * batch->segment_size, MAX_BATCH);
+	batch->capacity = min_t(u32, VHFI_MAX_SEGMENTS * batch->segment_size, VHFI_MAX_BATCH);
 	skb_set_hash(batch->skb, jhash_1word(ipv6_addr_hash(&route->to), 0), PKT_HASH_TYPE_L4);
 	return true;
 }
@@ -174,22 +172,14 @@ static void *extend(struct batch *batch, u32 *length)
 {
 	struct page_frag *chunk = &batch->chunk;
 	struct sk_buff *skb = batch->skb;
-	int count = skb_shinfo(skb)->nr_frags;
 
 	if (*length <= skb_tailroom(skb))
 		return skb_put(skb, *length);
 	if (!skb_page_frag_refill(1, chunk, GFP_ATOMIC | __GFP_NOWARN))
 		return NULL;
 	*length = min_t(u32, *length, chunk->size - chunk->offset);
-	if (skb_can_coalesce(skb, count, chunk->page, chunk->offset)) {
-		skb_coalesce_rx_frag(skb, count - 1, *length, *length);
-	} else if (count < MAX_SKB_FRAGS) {
-		get_page(chunk->page);
-		skb_add_rx_frag(skb, count, chunk->page, chunk->offset, *length, *length);
-	} else {
+	if (!vhfi_skb_add_chunk(skb, chunk, *length))
 		return NULL;
-	}
-	chunk->offset += *length;
 	return page_address(chunk->page) + chunk->offset - *length;
 }
 

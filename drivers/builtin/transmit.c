@@ -8,7 +8,6 @@
 #include <linux/tcp.h>
 #include <linux/udp.h>
 #include <net/ip.h>
-#include <net/ip6_checksum.h>
 #include <net/ipv6.h>
 #include <net/udp.h>
 #include "net.h"
@@ -16,9 +15,6 @@
 #define GFP_FRAMES		(GFP_ATOMIC | __GFP_NOWARN | __GFP_COMP)
 /* A first frame up to this size shares the headers' buffer. */
 #define MAX_LINEAR		256
-#define MAX_HEADERS		(sizeof(struct ipv6hdr) + sizeof(struct tcphdr))
-#define MAX_SEGMENTS		64
-#define MAX_BATCH		(GSO_LEGACY_MAX_SIZE - 256)
 /* The frames of a message differ by a header or two. An eighth of a segment may be padding. */
 #define MAX_PADDING_SHARE	8
 /* What a message's first frame may have more than the one that starts a batch. */
@@ -52,75 +48,6 @@ struct batch {
 };
 
 static DEFINE_PER_CPU(struct batch, batches);
-
-/* With room for any headers, and for @size bytes after them. */
-struct sk_buff *vhfi_skb_alloc(const struct vhfi_address *address, struct dst_entry *dst,
-			       u32 size)
-{
-	u32 headroom = LL_RESERVED_SPACE(dst->dev) + dst->header_len;
-	struct sk_buff *skb = alloc_skb(headroom + MAX_HEADERS + size, GFP_ATOMIC | __GFP_NOWARN);
-
-	if (skb) {
-		skb_reserve(skb, headroom);
-		skb_reset_network_header(skb);
-		skb->dev = address->netdev;
-		skb_dst_set_noref(skb, dst);
-	}
-	return skb;
-}
-
-/* For UDP. */
-void vhfi_skb_put_ip_header(struct sk_buff *skb, const struct in6_addr *from,
-			    const struct in6_addr *to)
-{
-	if (ipv6_addr_v4mapped(to)) {
-		struct iphdr *ip = skb_put_zero(skb, sizeof(*ip));
-
-		ip->version = IPVERSION;
-		ip->ihl = sizeof(*ip) / 4;
-		ip->frag_off = htons(IP_DF);
-		ip->ttl = IPDEFTTL;
-		ip->protocol = IPPROTO_UDP;
-		ip->saddr = from->s6_addr32[3];
-		ip->daddr = to->s6_addr32[3];
-	} else {
-		struct ipv6hdr *ip = skb_put_zero(skb, sizeof(*ip));
-
-		ip->version = 6;
-		ip->nexthdr = IPPROTO_UDP;
-		ip->hop_limit = IPV6_DEFAULT_HOPLIMIT;
-		ip->saddr = *from;
-		ip->daddr = *to;
-	}
-	skb_set_transport_header(skb, skb->len);
-}
-
-/* @offset is the checksum's, in the transport header. */
-void vhfi_skb_offload_checksum(struct sk_buff *skb, u8 protocol, u32 offset)
-{
-	u32 length = skb->len - skb_transport_offset(skb);
-	__sum16 *check = (__sum16 *)(skb_transport_header(skb) + offset);
-
-	if (vhfi_skb_is_ipv4(skb))
-		*check = ~csum_tcpudp_magic(ip_hdr(skb)->saddr, ip_hdr(skb)->daddr, length,
-					    protocol, 0);
-	else
-		*check = ~csum_ipv6_magic(&ipv6_hdr(skb)->saddr, &ipv6_hdr(skb)->daddr, length,
-					  protocol, 0);
-	skb->ip_summed = CHECKSUM_PARTIAL;
-	skb->csum_start = skb_transport_header(skb) - skb->head;
-	skb->csum_offset = offset;
-}
-
-void vhfi_skb_send(struct sk_buff *skb)
-{
-	rcu_read_lock();
-	if (vhfi_skb_is_ipv4(skb))
-		ip_local_out(dev_net(skb->dev), NULL, skb);
-	else
-		ip6_local_out(dev_net(skb->dev), NULL, skb);
-	rcu_read_unlock();
-}
 
 static __be16 source_port(const struct eng_frame *frame)
 {
@@ -180,9 +107,9 @@ static bool joins(const struct batch *batch, const struct vhfi_address *address,
 {
 	const struct sk_buff *skb = batch->skb;
 
-	return skb && batch->is_open && batch->segments < MAX_SEGMENTS &&
+	return skb && batch->is_open && batch->segments < VHFI_MAX_SEGMENTS &&
 	       frame->length <= batch->segment_size &&
-	       skb->len + batch->gap + frame->length <= MAX_BATCH &&
+	       skb->len + batch->gap + frame->length <= VHFI_MAX_BATCH &&
 	       skb_shinfo(skb)->nr_frags + !!batch->gap < MAX_SKB_FRAGS &&
 	       batch->address == address && batch->reliable == frame->reliable &&
 	       has_same_header(batch, frame);
@@ -248,19 +175,6 @@ static bool make_room(struct page_frag *chunk, u32 length)
 	return chunk->page;
 }
 
-static void add_fragment(struct sk_buff *skb, struct page_frag *chunk, u32 length)
-{
-	int count = skb_shinfo(skb)->nr_frags;
-
-	if (skb_can_coalesce(skb, count, chunk->page, chunk->offset)) {
-		skb_coalesce_rx_frag(skb, count - 1, length, length);
-	} else {
-		get_page(chunk->page);
-		skb_add_rx_frag(skb, count, chunk->page, chunk->offset, length, length);
-	}
-	chunk->offset += length;
-}
-
 /* Fill the last segment, so that another may follow. */
 static bool pad(struct batch *batch)
 {
@@ -274,7 +188,7 @@ static bool pad(struct batch *batch)
 	padding = memset(page_address(batch->chunk.page) + batch->chunk.offset, 0, batch->gap);
 	if (skb_copy_bits(skb, skb->len - TRAILER, padding + batch->gap - TRAILER, TRAILER))
 		return false;
-	add_fragment(skb, &batch->chunk, batch->gap);
+	vhfi_skb_add_chunk(skb, &batch->chunk, batch->gap);
 	batch->gap = 0;
 	return true;
 }
@@ -306,7 +220,7 @@ void host_frame_commit(void *host, const struct eng_frame *frame)
 	if (batch->linear)
 		skb_put(batch->skb, frame->length);
 	else
-		add_fragment(batch->skb, &batch->chunk, frame->length);
+		vhfi_skb_add_chunk(batch->skb, &batch->chunk, frame->length);
 	batch->linear = false;
 	batch->gap = batch->segment_size - frame->length;
 	batch->is_open = READ_ONCE(batching) &&

@@ -46,7 +46,7 @@ static void own_bar(struct port *port)
 	struct vhfi_card_registers *registers = &port->bar->registers;
 
 	registers->magic = VHFI_CARD_MAGIC;
-	registers->version = VHFI_CARD_VERSION;
+	registers->version = VHFI_INTERFACE_VERSION;
 	registers->owner = getpid();
 	memcpy(registers->mac, port->guest->mac, sizeof(registers->mac));
 	node_of(port)->next = owned_bars.list.next;

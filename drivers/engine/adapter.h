@@ -72,6 +72,7 @@ struct eng_engine {
 	u32 nr_sdma;
 	/* Stands in for a lane where interrupts are off. Nests outside an SDMA lock. */
 	struct host_lock defer_lock ____cacheline_aligned;
+	/* Only a host with one thread has a fabric, so no lock covers it. */
 	struct eng_adapter *fabric[ENG_FABRIC_SIZE];
 	u64 fabric_joins;
 };

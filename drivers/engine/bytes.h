@@ -3,7 +3,6 @@
 #ifndef ENG_BYTES_H
 #define ENG_BYTES_H
 
-#include <asm/byteorder.h>
 #include <vhfi/base.h>
 
 #define ENG_DEFINE_FIELD(bits)						\

@@ -70,7 +70,7 @@ static void publish_backlog(struct eng_context *context)
 
 	if (any != context->has_ready) {
 		WRITE_ONCE(context->has_ready, any);
-		/* A guest has no CPU to lend to a fabric. */
+		/* On a fabric, a doorbell lends no CPU. */
 		WRITE_ONCE(context->status->backlog, any && !context->adapter->fabric_id);
 	}
 }
@@ -238,10 +238,9 @@ eng_hot void eng_context_run(struct eng_lane *lane, struct eng_context *context)
 static void note_doorbell(struct eng_lane *lane, struct eng_context *context, u32 blocks)
 {
 	eng_count(lane, context->adapter, doorbells);
-	if (READ_ONCE(context->serves_kernel))
+	if (READ_ONCE(context->privileged))
 		return;
-	if (!(++context->doorbells % ENG_DOORBELLS_PER_SAMPLE))
-		eng_sdma_note_doorbells(context);
+	eng_sdma_note_doorbell(context);
 	if (context->watch.on || lane->pipelined ||
 	    (context->pio && READ_ONCE(context->pio->streaming)))
 		eng_watch_note_doorbell(context, blocks, lane->pipelined);

@@ -12,8 +12,6 @@
 #define ENG_TURN_BUDGET		(64 << 10)
 #define ENG_STEP_COST		256
 
-#define ENG_DOORBELLS_PER_SAMPLE 16
-
 /* See watch.c. */
 struct eng_watch {
 	/* Read without the lock as a hint. */
@@ -38,7 +36,7 @@ struct eng_context {
 	struct vhfi_pio *pio;
 	struct vhfi_send_status *status;
 	/* Its doorbells are function calls, so that polling would only take a CPU away. */
-	bool serves_kernel;
+	bool privileged;
 
 	/* Covers this group, and the requester of each QP of the context. */
 	struct host_lock lock;
@@ -95,7 +93,7 @@ void eng_qp_schedule(struct eng_qp *qp);
 
 void eng_sdma_schedule(struct eng_context *context);
 void eng_sdma_remove(struct eng_context *context);
-void eng_sdma_note_doorbells(struct eng_context *context);
+void eng_sdma_note_doorbell(struct eng_context *context);
 
 void eng_watch_init(struct eng_context *context);
 void eng_watch_catch_up(struct eng_context *context);

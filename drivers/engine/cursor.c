@@ -206,7 +206,7 @@ static void move(u8 *to, const u8 *from, u32 length)
 {
 	if (!length)
 		return;
-	/* The kernel's memmove() is slower than its memcpy() for long spans. */
+	/* memmove() may be slower than memcpy() for long spans. */
 	if ((unsigned long)to - (unsigned long)from + length < 2UL * length)
 		memmove(to, from, length);
 	else

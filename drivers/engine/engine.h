@@ -66,7 +66,7 @@ void eng_fabric_join(struct eng_adapter *adapter, u32 slot);
 /* A doorbell for all of its contexts. It leaves the work to its SDMA engine. */
 void eng_fabric_doorbell(struct eng_adapter *adapter);
 u64 eng_fabric_counter(struct eng_adapter *adapter, enum vhfi_counter counter);
-/* Its memory now reads as garbage, even to a copy that has begun. Safe in a signal handler. */
+/* Its memory now reads as garbage, even to a copy that has begun. Safe to interrupt with. */
 void eng_fabric_cut_off(struct eng_adapter *adapter);
 
 /* Wait until every lane has been left. Does not sleep; not from inside one. */

@@ -29,8 +29,7 @@ void eng_fabric_doorbell(struct eng_adapter *adapter)
 
 		if (context && !context->polled && eng_context_has_work(context)) {
 			eng_count(lane, adapter, doorbells);
-			if (!(++context->doorbells % ENG_DOORBELLS_PER_SAMPLE))
-				eng_sdma_note_doorbells(context);
+			eng_sdma_note_doorbell(context);
 			eng_sdma_schedule(context);
 		}
 	}
@@ -62,6 +61,19 @@ struct eng_adapter *eng_fabric_find(struct eng_adapter *adapter, const struct vh
 		struct eng_adapter *other = adapter->engine->fabric[slot];
 
 		if (other && other != adapter && eng_gid_is_owned(other, gid))
+			return other;
+	}
+	return NULL;
+}
+
+struct eng_adapter *eng_fabric_find_lid(struct eng_adapter *adapter, u16 lid)
+{
+	u32 slot;
+
+	for (slot = 0; lid && adapter->fabric_id && slot < ENG_FABRIC_SIZE; slot++) {
+		struct eng_adapter *other = adapter->engine->fabric[slot];
+
+		if (other && other != adapter && other->lid == lid)
 			return other;
 	}
 	return NULL;

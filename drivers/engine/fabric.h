@@ -14,6 +14,7 @@
 void eng_fabric_leave(struct eng_adapter *adapter);
 /* Another adapter on @adapter's fabric that has @gid, or NULL. */
 struct eng_adapter *eng_fabric_find(struct eng_adapter *adapter, const struct vhfi_gid *gid);
+struct eng_adapter *eng_fabric_find_lid(struct eng_adapter *adapter, u16 lid);
 
 /* Where a local path from @adapter leads; NULL if either end is gone. Inside a lane. */
 static inline struct eng_adapter *eng_path_target(struct eng_adapter *adapter,

@@ -50,7 +50,7 @@ static void report_path(const struct eng_qp *qp, struct vhfi_qp_report *report)
 	report->peer_gid_low = qp->path.av.dgid.halves[1];
 	report->packet_size = BIT(qp->mtu_shift);
 	if (qp->path.local) {
-		report->path = qp->path.to ? VHFI_PATH_CARD : VHFI_PATH_LOCAL;
+		report->path = qp->path.to ? VHFI_PATH_FABRIC : VHFI_PATH_LOCAL;
 		return;
 	}
 	report->path = VHFI_PATH_WIRE;
@@ -70,8 +70,8 @@ static void report_requester(const struct eng_requester *sq, struct vhfi_qp_repo
 	report->sq_oldest = sq->tail;
 	report->sq_started = started;
 	report->sq_waiting = count_posted(&sq->ring, sq->head, sq->ring.depth - started);
-	report->unacked_psn = sq->unacked_psn & ENG_PSN_MASK;
-	report->next_psn = sq->next_psn & ENG_PSN_MASK;
+	report->unacked_psn = sq->unacked_psn & VHFI_PSN_MASK;
+	report->next_psn = sq->next_psn & VHFI_PSN_MASK;
 	report->retries_left = sq->retries_left;
 	report->rnr_retries_left = sq->rnr_retries_left;
 	/* In any other state, these are left over from before. */
@@ -90,8 +90,8 @@ static void report_responder(const struct eng_responder *rq, struct vhfi_qp_repo
 	report->srq = rq->shared ? rq->shared->srq->object.id : 0;
 	report->rq_depth = rq->ring.depth;
 	report->rq_posted = count_posted(&rq->ring, rq->next, rq->ring.depth);
-	report->expected_psn = rq->psn & ENG_PSN_MASK;
-	report->msn = rq->msn & ENG_PSN_MASK;
+	report->expected_psn = rq->psn & VHFI_PSN_MASK;
+	report->msn = rq->msn & VHFI_PSN_MASK;
 	report->answers_owed = rq->nr_answers;
 }
 
@@ -173,7 +173,7 @@ static bool report_key(void *object, union vhfi_report *report)
 	report->key.key |= mr->variant;
 	report->key.valid = true;
 	report->key.access = mr->access;
-	/* A fast region's would be a kernel address. */
+	/* A fast region's is a privileged client's address, and is not shown. */
 	report->key.iova = mr->flags & VHFI_MR_FAST ? 0 : mr->iova;
 	report->key.length = mr->length;
 	report->key.windows = READ_ONCE(mr->windows);

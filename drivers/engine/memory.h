@@ -175,7 +175,7 @@ void eng_cursor_on_pages(struct eng_cursor *cursor, const struct eng_pages *page
 /* Whether a copy from here that has just ended may have read garbage. */
 static inline bool eng_cursor_is_cut_off(const struct eng_cursor *cursor)
 {
-	/* It is a signal handler that cuts an adapter off. */
+	/* An adapter can be cut off between any two instructions. */
 	barrier();
 	return cursor->domain && READ_ONCE(cursor->domain->adapter->cut_off);
 }

@@ -6,10 +6,9 @@
 #ifndef ENG_PACKET_H
 #define ENG_PACKET_H
 
+#include <vhfi/inspect.h>
 #include "memory.h"
 #include "trace.h"
-
-#define ENG_PSN_MASK		0xffffffU
 
 /* The MTU between QPs of one engine, and the most that one READ request asks for. */
 #define ENG_BURST_SHIFT		16
@@ -17,17 +16,17 @@
 
 /* Requests have their vhfi_opcode. */
 enum {
-	ENG_OP_ACK = VHFI_NR_OPS,
-	ENG_OP_READ_RESPONSE,
-	ENG_OP_ATOMIC_ACK,
+	ENG_OP_ACK = VHFI_PACKET_ACK,
+	ENG_OP_READ_RESPONSE = VHFI_PACKET_READ_RESPONSE,
+	ENG_OP_ATOMIC_ACK = VHFI_PACKET_ATOMIC_ACK,
 	ENG_OP_NONE,
 };
 
 enum {
-	ENG_PACKET_FIRST	= BIT(0),
-	ENG_PACKET_LAST		= BIT(1),
+	ENG_PACKET_FIRST	= VHFI_PACKET_FIRST,
+	ENG_PACKET_LAST		= VHFI_PACKET_LAST,
 	ENG_PACKET_ONLY		= ENG_PACKET_FIRST | ENG_PACKET_LAST,
-	ENG_PACKET_ACK_REQ	= BIT(2),
+	ENG_PACKET_ACK_REQ	= VHFI_PACKET_ACK_REQ,
 	ENG_PACKET_SOLICITED	= BIT(3),
 	ENG_PACKET_UNRELIABLE	= BIT(4),
 	ENG_PACKET_DATAGRAM	= BIT(5),

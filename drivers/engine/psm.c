@@ -1,24 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A PSM context's life and turns, and the checks on what it sends. */
+#include "fabric.h"
 #include "psm.h"
-
-static struct eng_adapter *find_on_fabric(struct eng_adapter *adapter, u16 lid)
-{
-	u32 slot;
-
-	for (slot = 0; lid && adapter->fabric_id && slot < ENG_FABRIC_SIZE; slot++) {
-		struct eng_adapter *other = adapter->engine->fabric[slot];
-
-		if (other && other != adapter && other->lid == lid)
-			return other;
-	}
-	return NULL;
-}
 
 /* An adapter that is refused a LID is left with none. */
 int eng_psm_set_lid(struct eng_adapter *adapter, struct vhfi_command *cmd)
 {
-	bool taken = find_on_fabric(adapter, cmd->id);
+	bool taken = eng_fabric_find_lid(adapter, cmd->id);
 
 	if (!cmd->id || cmd->id != (u16)cmd->id)
 		return VHFI_CMD_INVALID;
@@ -124,7 +112,7 @@ static bool route(struct eng_lane *lane, struct eng_psm *psm, struct eng_psm_pac
 {
 	struct eng_adapter *adapter = psm->domain.adapter;
 	struct eng_adapter *target = packet->header.dlid == packet->header.slid ? adapter :
-				     find_on_fabric(adapter, be16_to_cpu(packet->header.dlid));
+				     eng_fabric_find_lid(adapter, be16_to_cpu(packet->header.dlid));
 	int err;
 
 	if (target)

@@ -130,6 +130,7 @@ struct eng_qp {
 	struct eng_path path;
 	u32 mtu_shift;
 
+	/* Under the context's ready lock. */
 	struct list_head ready_node;
 	struct eng_event_source events;
 	struct eng_requester sq ____cacheline_aligned;
@@ -158,11 +159,13 @@ struct eng_op {
 
 extern const struct eng_op eng_ops[VHFI_NR_OPS];
 
-/* qp.c: commands, and what a QP's runner does */
+/* qp.c */
 int eng_qp_create(struct eng_adapter *adapter, struct vhfi_command *cmd);
 int eng_qp_modify(struct eng_adapter *adapter, struct vhfi_command *cmd);
 int eng_qp_query(struct eng_adapter *adapter, struct vhfi_command *cmd);
 void eng_qp_destroy(struct eng_adapter *adapter, void *object);
+
+/* runner.c */
 void eng_qp_run(struct eng_lane *lane, struct eng_qp *qp);
 void eng_qp_run_answered(struct eng_lane *lane, struct eng_qp *qp);
 void eng_qp_run_block(struct eng_lane *lane, struct eng_qp *qp);

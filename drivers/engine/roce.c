@@ -115,7 +115,7 @@ static u8 *format_bth(u8 *at, const struct eng_packet *packet)
 		pad_of(packet) << BTH_PAD_SHIFT;
 	at = eng_put32(eng_put16(at, DEFAULT_PKEY), packet->dest_qpn & VHFI_QPN_MASK);
 	return eng_put32(at, (flags & ENG_PACKET_ACK_REQ ? BTH_ACK_REQ : 0) |
-			     (packet->psn & ENG_PSN_MASK));
+			     (packet->psn & VHFI_PSN_MASK));
 }
 
 /* All but the ICRC. It takes the payload from the packet's cursor, and fails if that does. */
@@ -141,7 +141,7 @@ bool eng_roce_format(u8 *data, struct eng_packet *packet)
 		at = eng_put64(at, swaps ? packet->atomic.compare_add : 0);
 	}
 	if (parts & AETH)
-		at = eng_put32(at, (u32)packet->syndrome << 24 | (packet->msn & ENG_PSN_MASK));
+		at = eng_put32(at, (u32)packet->syndrome << 24 | (packet->msn & VHFI_PSN_MASK));
 	if (parts & ATOMIC_ACK_ETH)
 		at = eng_put64(at, packet->original);
 	if (parts & IMM)
@@ -248,7 +248,7 @@ eng_hot enum vhfi_counter eng_roce_parse(const struct eng_frame *frame, const u8
 	if (eng_get32(bth + 8) & BTH_ACK_REQ)
 		packet->flags |= ENG_PACKET_ACK_REQ;
 	packet->dest_qpn = eng_get32(bth + 4) & VHFI_QPN_MASK;
-	packet->psn = eng_get32(bth + 8) & ENG_PSN_MASK;
+	packet->psn = eng_get32(bth + 8) & VHFI_PSN_MASK;
 	parse_extensions(data + BTH_SIZE, parts, packet);
 	packet->length = frame->length - overhead;
 	eng_cursor_on_buffer(&packet->payload, (void *)data + headers, packet->length);

@@ -18,6 +18,7 @@
 
 /* The clock is read once in so many. */
 #define IDLE_TURNS_PER_SAMPLE	8
+#define DOORBELLS_PER_SAMPLE	16
 
 #define LOOKS_PER_TURN		32
 /* How many contexts are run as polling stops, while another thread waits for the CPU. */
@@ -82,15 +83,16 @@ static bool poster_has_slept(struct eng_context *context)
 	return true;
 }
 
-/* For every ENG_DOORBELLS_PER_SAMPLE doorbells. */
-void eng_sdma_note_doorbells(struct eng_context *context)
+void eng_sdma_note_doorbell(struct eng_context *context)
 {
 	u64 now, took;
 
+	if (++context->doorbells % DOORBELLS_PER_SAMPLE)
+		return;
 	now = host_now();
 	took = now - context->doorbells_since;
 	context->doorbells_since = now;
-	if (!poster_has_slept(context) && took < ENG_DOORBELLS_PER_SAMPLE * IDLE_TIME &&
+	if (!poster_has_slept(context) && took < DOORBELLS_PER_SAMPLE * IDLE_TIME &&
 	    now >= READ_ONCE(context->sdma->poll_after)) {
 		WRITE_ONCE(context->wants_polling, true);
 		eng_sdma_schedule(context);

@@ -4,13 +4,6 @@
 #include "qp.h"
 #include "trace.h"
 
-static_assert(ENG_OP_ACK == (int)VHFI_PACKET_ACK &&
-	      ENG_OP_READ_RESPONSE == (int)VHFI_PACKET_READ_RESPONSE &&
-	      ENG_OP_ATOMIC_ACK == (int)VHFI_PACKET_ATOMIC_ACK);
-static_assert(ENG_PACKET_FIRST == (int)VHFI_PACKET_FIRST &&
-	      ENG_PACKET_LAST == (int)VHFI_PACKET_LAST &&
-	      ENG_PACKET_ACK_REQ == (int)VHFI_PACKET_ACK_REQ);
-
 struct eng_tracer {
 	struct eng_ring ring;
 	/* Under the event queue's lock. */
@@ -90,7 +83,7 @@ eng_apart void eng_trace_request(struct eng_adapter *adapter, struct eng_qp *qp,
 		.flags = wqe->flags,
 		.qpn = qp->object.id,
 		.index = qp->sq.head,
-		.psn = qp->sq.head_psn & ENG_PSN_MASK,
+		.psn = qp->sq.head_psn & VHFI_PSN_MASK,
 		.length = wqe->length,
 	});
 }
@@ -103,7 +96,7 @@ static void emit_packet(struct eng_adapter *adapter, u8 point, const struct eng_
 		.flags = packet->flags & (ENG_PACKET_ONLY | ENG_PACKET_ACK_REQ),
 		.detail = packet->opcode == ENG_OP_ACK ? packet->syndrome : 0,
 		.qpn = packet->dest_qpn,
-		.psn = packet->psn & ENG_PSN_MASK,
+		.psn = packet->psn & VHFI_PSN_MASK,
 		.length = packet->length,
 	});
 }
@@ -126,7 +119,7 @@ eng_apart void eng_trace_retry(struct eng_adapter *adapter, struct eng_qp *qp,
 		.detail = reason,
 		.qpn = qp->object.id,
 		.index = qp->sq.tail,
-		.psn = qp->sq.unacked_psn & ENG_PSN_MASK,
+		.psn = qp->sq.unacked_psn & VHFI_PSN_MASK,
 	});
 }
 

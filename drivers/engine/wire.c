@@ -67,7 +67,7 @@ static void receive_response(struct eng_lane *lane, struct eng_qp *qp,
 }
 
 struct eng_lane *eng_receive_begin(struct eng_engine *engine)
-	__acquires(RCU_BH) __acquires(lane)
+	__acquires(host_lane) __acquires(lane)
 {
 	struct eng_lane *lane = eng_enter(engine);
 
@@ -107,7 +107,7 @@ bool eng_receive(struct eng_lane *lane, struct eng_adapter *adapter,
 }
 
 void eng_receive_end(struct eng_lane *lane)
-	__releases(lane) __releases(RCU_BH)
+	__releases(lane) __releases(host_lane)
 {
 	eng_answers_end_batch(lane);
 	eng_leave(lane);

@@ -157,11 +157,12 @@ static bool is_behind(struct hfi1_context *context, u32 page)
 	return page != tail / PAGE_SIZE;
 }
 
-/* Under the map lock. False if the page is to stay unmapped, and the access to be repeated. */
+/* False if the page is to stay unmapped, and the access to be repeated. */
 bool hfi1_pacer_fault(struct hfi1_context *context, enum hfi1_area area, u32 page)
 {
 	struct hfi1_pacer *pacer = &context->pacer;
 
+	lockdep_assert_held(&context->map_lock);
 	if (area == HFI1_AREA_PIO_START && !pacer->open)
 		open_ring(context);
 	if ((area != HFI1_AREA_HEADERS && area != HFI1_AREA_CREDITS) || !pacer->open ||

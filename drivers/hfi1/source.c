@@ -206,6 +206,7 @@ struct hfi1_source *hfi1_source_get(struct hfi1_file *file, const struct iovec *
 	struct hfi1_source *source = find(file, address, address + iov->iov_len - 1) ?:
 				     create(file, iov);
 
+	lockdep_assert_held(&file->lock);
 	if (IS_ERR(source))
 		return source;
 	source->holders++;

@@ -18,9 +18,9 @@ static int identify(struct pci_dev *pdev)
 		return -ENODEV;
 	if (registers->magic != VHFI_CARD_MAGIC) {
 		err = -ENODEV;
-	} else if (registers->version != VHFI_CARD_VERSION) {
+	} else if (registers->version != VHFI_INTERFACE_VERSION) {
 		pci_err(pdev, "the card has interface version %u, and this driver %u\n",
-			registers->version, VHFI_CARD_VERSION);
+			registers->version, VHFI_INTERFACE_VERSION);
 		err = -EPROTO;
 	}
 	memunmap(registers);

@@ -30,7 +30,7 @@ static int tell_adapter(struct vhfi_device *dev, struct vhfi_cq *cq)
 	cmd.create_cq.depth_shift = cq->reader.depth_shift;
 	cmd.create_cq.event_handle = cq->events.handle;
 	cmd.create_cq.timestamps = cq->reader.timestamps;
-	cmd.create_cq.now = dev->bus->is_link ? 0 : ktime_get_ns();
+	cmd.create_cq.now = dev->bus->in_kernel ? 0 : ktime_get_ns();
 	err = vhfi_command(dev, &cmd);
 	cq->id = cmd.id;
 	vhfi_memory_free(dev, pages);

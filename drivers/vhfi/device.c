@@ -2,7 +2,6 @@
 /* An adapter's life as an ib_device, and its attributes. */
 #include <net/addrconf.h>
 #include <rdma/ib_mad.h>
-#include <vhfi/card.h>
 #include "inspect.h"
 #include "verbs.h"
 
@@ -17,7 +16,7 @@ static int vhfi_query_device(struct ib_device *ibdev, struct ib_device_attr *att
 		return -EOPNOTSUPP;
 	*attr = (struct ib_device_attr) {
 		.sys_image_guid = ibdev->node_guid,
-		.fw_ver = (u64)VHFI_CARD_VERSION << 32,
+		.fw_ver = (u64)VHFI_INTERFACE_VERSION << 32,
 		.vendor_id = VENDOR_ID,
 		.vendor_part_id = PART_ID,
 		.device_cap_flags = IB_DEVICE_RC_RNR_NAK_GEN | IB_DEVICE_SYS_IMAGE_GUID |

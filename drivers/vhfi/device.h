@@ -75,6 +75,8 @@ struct vhfi_bus {
 	void (*stop)(struct vhfi_device *dev);
 	/* The user made the adapter, on a netdev that the user owns. */
 	bool is_link;
+	/* It runs on this kernel's CPUs, with its clock and its tracepoints. */
+	bool in_kernel;
 };
 
 struct vhfi_send_context {

@@ -60,7 +60,7 @@ void vhfi_kernel_doorbell_ring(struct vhfi_device *dev, const struct vhfi_send_p
 		vhfi_events_divert();
 		ring(dev, id, true);
 		vhfi_events_restore();
-	} else if (dev->bus->is_link && arch_irq_work_has_interrupt()) {
+	} else if (dev->bus->in_kernel && arch_irq_work_has_interrupt()) {
 		set_bit(container_of(port, struct vhfi_send_context, port)->slot, &dev->late_slots);
 		irq_work_queue(&dev->late_interrupt);
 	} else {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * The event queue. Its tasklet calls every completion and event handler.
+ * Linux 6.1 has no BH workqueue to take its place.
  *
  * A verb that runs the engine ends by enabling soft interrupts, and so would
  * run the tasklet in its own call chain. There the tasklet only queues a work

@@ -3,7 +3,6 @@
 #include "verbs.h"
 
 #define MTU_SHIFT_BASE	(VHFI_MIN_MTU_SHIFT - IB_MTU_256)
-#define PSN_MASK	0xffffff
 
 /*
  * The adapter moves a QP to an error state by itself, and counts its PSNs. It has
@@ -46,9 +45,9 @@ static int merge(struct vhfi_qp_attr *to, const struct ib_qp_attr *attr, int mas
 	if (mask & IB_QP_MIN_RNR_TIMER)
 		to->min_rnr_timer = attr->min_rnr_timer;
 	if (mask & IB_QP_RQ_PSN)
-		to->rq_psn = attr->rq_psn & PSN_MASK;
+		to->rq_psn = attr->rq_psn & VHFI_PSN_MASK;
 	if (mask & IB_QP_SQ_PSN)
-		to->sq_psn = attr->sq_psn & PSN_MASK;
+		to->sq_psn = attr->sq_psn & VHFI_PSN_MASK;
 	/* Programs pass what the peer can take, which may be more than is used. */
 	if (mask & IB_QP_MAX_QP_RD_ATOMIC)
 		to->max_rd_atomic = min_t(u8, attr->max_rd_atomic, VHFI_MAX_RD_ATOMIC);

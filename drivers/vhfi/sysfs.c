@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A device's own files: see Documentation/ABI/testing/sysfs-driver-vhfi. */
-#include <vhfi/card.h>
 #include "inspect.h"
 
 static struct vhfi_device *device_to_vdev(struct device *device)
@@ -30,7 +29,8 @@ static ssize_t board_id_show(struct device *device, struct device_attribute *att
 
 static ssize_t boardversion_show(struct device *device, struct device_attribute *attr, char *buf)
 {
-	return sysfs_emit(buf, "%s, adapter interface %u\n", board_name(device), VHFI_CARD_VERSION);
+	return sysfs_emit(buf, "%s, adapter interface %u\n", board_name(device),
+			  VHFI_INTERFACE_VERSION);
 }
 
 static ssize_t serial_show(struct device *device, struct device_attribute *attr, char *buf)
@@ -119,7 +119,7 @@ static const struct attribute_group device_group = { .attrs = device_attrs };
 /* The driver works with no adapter whose interface has another version. */
 static void vhfi_get_dev_fw_str(struct ib_device *ibdev, char *text)
 {
-	snprintf(text, IB_FW_VERSION_NAME_MAX, "%u.0.0", VHFI_CARD_VERSION);
+	snprintf(text, IB_FW_VERSION_NAME_MAX, "%u.0.0", VHFI_INTERFACE_VERSION);
 }
 
 /* For node_desc, which rdma-ndd keeps in step with the host's name. */

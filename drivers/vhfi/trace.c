@@ -133,7 +133,7 @@ static int add_device(struct ib_device *ibdev)
 {
 	struct vhfi_device *dev = to_vdev(ibdev);
 
-	if (!vhfi_owns(ibdev) || dev->bus->is_link)
+	if (!vhfi_owns(ibdev) || dev->bus->in_kernel)
 		return -EOPNOTSUPP;
 	mutex_lock(&trace_lock);
 	list_add(&dev->trace.node, &cards);

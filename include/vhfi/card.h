@@ -16,8 +16,6 @@
 #include <vhfi/commands.h>
 
 #define VHFI_CARD_MAGIC		0x6472616369666876ULL	/* "vhficard" */
-/* Covers this file, and the commands and queues. */
-#define VHFI_CARD_VERSION	2
 #define VHFI_CARD_LEASE_MS	50
 
 #define VHFI_CARD_REGISTER_BAR	0

@@ -11,6 +11,9 @@
 #include <vhfi/psm.h>
 #include <vhfi/queues.h>
 
+/* Covers the commands, the queues and card.h. */
+#define VHFI_INTERFACE_VERSION	2
+
 #define VHFI_MAX_QP		(1U << 20)
 #define VHFI_MAX_CQ		(1U << 20)
 #define VHFI_MAX_SRQ		(1U << 20)
@@ -76,7 +79,7 @@ enum vhfi_command_status {
 
 #define VHFI_PAGES_PER_LIST	(VHFI_PAGE_SIZE / sizeof(u64) - 1)
 
-/* Names scattered memory. The adapter reads it during the command only. */
+/* Names scattered memory. It is read only during the command or the REGISTER that names it. */
 struct vhfi_page_list {
 	u64 pages[VHFI_PAGES_PER_LIST];
 	u64 next;

@@ -142,7 +142,7 @@
 	report(sdma, VHFI_SDMA_REPORT)		\
 	report(adapter, VHFI_ADAPTER_REPORT)
 
-enum vhfi_path_kind { VHFI_PATH_NONE, VHFI_PATH_LOCAL, VHFI_PATH_CARD, VHFI_PATH_WIRE };
+enum vhfi_path_kind { VHFI_PATH_NONE, VHFI_PATH_LOCAL, VHFI_PATH_FABRIC, VHFI_PATH_WIRE };
 enum vhfi_timer_kind { VHFI_TIMER_NONE, VHFI_TIMER_ACK, VHFI_TIMER_RNR };
 enum vhfi_polling { VHFI_POLL_AUTO, VHFI_POLL_ALWAYS, VHFI_POLL_NEVER };
 enum vhfi_key_kind {

@@ -72,7 +72,6 @@ struct vhfi_psm_header {
 #define VHFI_KDETH_PAIR_SHIFT	16
 #define VHFI_KDETH_HALVES_SHIFT	26
 #define VHFI_KDETH_URGENT	BIT(28)
-#define VHFI_KDETH_SUPPRESS	BIT(29)
 
 /*
  * TID entries are named by a pair, and a bit for each half of it. With both

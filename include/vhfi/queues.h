@@ -32,6 +32,7 @@
 #define VHFI_MAX_CQ_SHIFT	22
 #define VHFI_MAX_SLOT_SHIFT	10
 #define VHFI_QPN_MASK		0xffffffU
+#define VHFI_PSN_MASK		0xffffffU
 #define VHFI_GRH_SIZE		40
 /* A REGISTER or a BIND chooses the bits of a key that lie below this. */
 #define VHFI_KEY_SHIFT		8
@@ -204,7 +205,7 @@ struct vhfi_pio {
 	union vhfi_pio_block blocks[VHFI_PIO_BLOCKS];
 	u32 overflow[VHFI_OVERFLOW_BITS / 32];
 	u32 overflowed;
-	/* Set before a doorbell, to ask for a watch. */
+	/* Set before a doorbell, to ask for a watch. The engine clears this and the next. */
 	u32 streaming;
 	/* Set as a CQ is armed: the CPU that looks idle is the poster's or its peer's. */
 	u32 sleeps;

@@ -27,7 +27,7 @@ static u32 try_gid(struct node *node, u16 opcode, u32 index, struct vhfi_gid gid
 TEST(fabric_copies_once, LOCAL)
 {
 	set_up();
-	EQUAL(REPORT(a.node, qp, a.qpn).path, VHFI_PATH_CARD);
+	EQUAL(REPORT(a.node, qp, a.qpn).path, VHFI_PATH_FABRIC);
 	EQUAL(REPORT(b.node, adapter, 0).sdma_engines, 1);
 	EQUAL(REPORT(b.node, context, b.port.id).sdma, 0);
 	post_all(&a, VHFI_OP_SEND, &b);
