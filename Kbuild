@@ -2,14 +2,23 @@
 
 obj-m := vhfi.o
 
-vhfi-sources := $(wildcard $(patsubst %,$(src)/drivers/%/*.c,vhfi hfi1 builtin pci engine))
-vhfi-included := $(shell sed -n 's|.*include "../\(.*\.c\)"|\1|p' $(src)/drivers/builtin/data_path.c)
-vhfi-sources := $(filter-out $(addprefix $(src)/drivers/,$(vhfi-included)),$(vhfi-sources))
+vhfi-y := $(addprefix drivers/vhfi/, ah.o command.o counters.o cq.o debugfs.o device.o \
+	dmabuf.o doorbell.o event.o key.o main.o memory.o mmap_io.o mr.o multicast.o owner.o \
+	paging.o poll.o port.o post.o qp.o qp_attr.o quota.o report.o restrack.o \
+	send_context.o srq.o sysfs.o trace.o ucontext.o)
+vhfi-y += $(addprefix drivers/hfi1/, context.o file.o mmap.o pace.o pin.o port.o sdma.o \
+	source.o tid.o unit.o)
+vhfi-y += $(addprefix drivers/pci/, bus.o lease.o netdev.o probe.o)
+vhfi-y += $(addprefix drivers/builtin/, address.o crc.o data_path.o fast.o link.o \
+	psm_receive.o psm_transmit.o receive.o route.o skb.o transmit.o workers.o)
+# The engine's other files are compiled as part of data_path.o.
+vhfi-y += $(addprefix drivers/engine/, adapter.o answer.o command.o datagram.o event.o \
+	fabric.o inspect.o ip.o key.o memory.o multicast.o paging.o psm.o psm_pio.o \
+	psm_receive.o psm_sdma.o qp.o roce.o sdma.o srq.o table.o trace.o watch.o wire.o)
 # Only a kernel that was built for testing has KUnit built in.
 ifeq ($(CONFIG_KUNIT),y)
-vhfi-sources += $(wildcard $(src)/tests/kunit/*.c)
+vhfi-y += $(patsubst $(src)/%.c,%.o,$(sort $(wildcard $(src)/tests/kunit/*.c)))
 endif
-vhfi-y := $(patsubst $(src)/%.c,%.o,$(sort $(vhfi-sources)))
 
 ccflags-y := -I$(src)/include -I$(src)/drivers/builtin
 # <trace/define_trace.h> includes trace.h again.

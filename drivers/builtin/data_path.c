@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * The files that a small message passes through, compiled as one unit so that
- * the functions marked eng_hot can take in their callees. Kbuild reads this list.
+ * the functions marked eng_hot can take in their callees.
  */
 #include "../engine/completer.c"
 #include "../engine/context.c"

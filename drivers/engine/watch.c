@@ -62,13 +62,12 @@ static u64 look(struct eng_context *context, u64 now)
 static void ring_for_poster(struct eng_context *context)
 {
 	u32 turns = TURNS_FOR_HELD_POSTS;
+	bool more = false;
 
-	while (eng_doorbell(context->adapter, context->object.id)) {
-		if (!--turns) {
-			eng_doorbell_defer(context->adapter, context->object.id);
-			return;
-		}
-	}
+	while (turns-- && eng_context_has_work(context))
+		more = eng_doorbell(context->adapter, context->object.id);
+	if (more)
+		eng_doorbell_defer(context->adapter, context->object.id);
 }
 
 /* Before a command changes or destroys a QP, for which posts may have been held. */

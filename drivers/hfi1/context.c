@@ -117,13 +117,12 @@ uncharge:
 	return err;
 }
 
-/* Gives back all that belongs to the adapter. */
+/* Gives back all that belongs to the adapter. Under the unit's lock. */
 void hfi1_context_stop(struct hfi1_context *context)
 {
 	struct vhfi_device *dev = context->dev;
 	u32 i;
 
-	lockdep_assert_held(&dev->hfi1.lock);
 	if (context->stopped)
 		return;
 	for (i = 0; i < VHFI_PSM_MAX_SHARERS; i++) {

@@ -78,7 +78,7 @@ struct vhfi_memory *vhfi_dmabuf_pin(struct vhfi_device *dev, int fd, u64 offset,
 	if (!memory)
 		return ERR_PTR(-ENOMEM);
 	memory->size = offset % VHFI_PAGE_SIZE + size;
-	err = vhfi_claim(&dev->quota, &memory->claim, VHFI_RES_RANGE, vhfi_range_cost(size)) ?:
+	err = vhfi_claim(&dev->quota, &memory->claim, VHFI_RES_RANGE, vhfi_pinned_cost(size)) ?:
 	      pin(dev, memory, fd, offset, size, access) ?: admit(memory, access);
 	if (!err)
 		return memory;

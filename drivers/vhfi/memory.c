@@ -10,12 +10,16 @@
 /* The core unpins a umem without ever giving up the CPU, so none is longer than this. */
 #define MAX_PART	SZ_16M
 
+static bool may_pin(u64 pages)
+{
+	return pages <= rlimit(RLIMIT_MEMLOCK) >> PAGE_SHIFT || capable(CAP_IPC_LOCK);
+}
+
 int vhfi_charge(struct vhfi_charge *charge, unsigned long pages)
 {
 	struct mm_struct *mm = current->mm;
 
-	if (atomic64_add_return(pages, &mm->pinned_vm) > rlimit(RLIMIT_MEMLOCK) >> PAGE_SHIFT &&
-	    !capable(CAP_IPC_LOCK)) {
+	if (!may_pin(atomic64_add_return(pages, &mm->pinned_vm))) {
 		atomic64_sub(pages, &mm->pinned_vm);
 		return -ENOMEM;
 	}
@@ -119,7 +123,7 @@ static struct vhfi_memory *pin_part(struct vhfi_device *dev, u64 addr, size_t si
 
 	if (!memory)
 		return ERR_PTR(-ENOMEM);
-	err = vhfi_claim(&dev->quota, &memory->claim, VHFI_RES_RANGE, vhfi_range_cost(size));
+	err = vhfi_claim(&dev->quota, &memory->claim, VHFI_RES_RANGE, vhfi_pinned_cost(size));
 	umem = err ? ERR_PTR(err) : ib_umem_get(&dev->ibdev, addr, size, access);
 	if (IS_ERR(umem)) {
 		release(dev, memory);
@@ -136,6 +140,9 @@ struct vhfi_memory *vhfi_memory_pin(struct vhfi_device *dev, u64 addr, size_t si
 	struct vhfi_memory *first = NULL, **link = &first;
 	size_t done = 0;
 
+	/* Or the parts that fit would be faulted in first. */
+	if (size > MAX_PART && !may_pin(atomic64_read(&current->mm->pinned_vm) + PFN_DOWN(size)))
+		return ERR_PTR(-ENOMEM);
 	do {
 		size_t length = min_t(size_t, size - done, MAX_PART - offset_in_page(addr + done));
 		struct vhfi_memory *part = pin_part(dev, addr + done, length, access);

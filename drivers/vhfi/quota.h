@@ -5,6 +5,7 @@
 
 #include <linux/hashtable.h>
 #include <linux/mutex.h>
+#include <linux/scatterlist.h>
 #include <linux/sizes.h>
 
 #define VHFI_MAX_PD	BIT(24)
@@ -55,6 +56,12 @@ struct vhfi_claim {
 static inline u64 vhfi_range_cost(u64 size)
 {
 	return (size / SZ_4K + 2) * 2 * sizeof(u64);
+}
+
+/* The same where each page may have a scatterlist entry too. */
+static inline u64 vhfi_pinned_cost(u64 size)
+{
+	return (size / SZ_4K + 2) * (sizeof(struct scatterlist) + sizeof(u64));
 }
 
 void vhfi_quota_init(struct vhfi_quota *quota);

@@ -126,37 +126,12 @@ struct vhfi_send_context *vhfi_ucontext_slot(struct vhfi_ucontext *ucontext, u32
 	return context;
 }
 
-static int refuse_split(struct vm_area_struct *vma, unsigned long address)
-{
-	return -EINVAL;
-}
-
-/*
- * x86 records the memory type of an I/O mapping, and cannot free that record in
- * parts: each split would leak one. The core's operations are the same for all.
- */
-static void keep_whole(struct vm_area_struct *vma)
-{
-	static struct vm_operations_struct ops;
-	static DEFINE_MUTEX(lock);
-
-	mutex_lock(&lock);
-	if (!ops.may_split) {
-		ops = *vma->vm_ops;
-		ops.may_split = refuse_split;
-	}
-	mutex_unlock(&lock);
-	vma->vm_ops = &ops;
-}
-
 static int mmap_pio(struct ib_ucontext *ibucontext, const struct vhfi_pio_area *pio,
 		    struct vm_area_struct *vma)
 {
 	if (pio->memory)
 		return vhfi_memory_mmap(pio->memory, vma, true);
-	keep_whole(vma);
-	return rdma_user_mmap_io(ibucontext, vma, pio->pfn, PAGE_ALIGN(sizeof(*pio->cpu)),
-				 vma->vm_page_prot, NULL);
+	return vhfi_mmap_io(ibucontext, vma, pio->pfn, PAGE_ALIGN(sizeof(*pio->cpu)));
 }
 
 static int vhfi_mmap(struct ib_ucontext *ibucontext, struct vm_area_struct *vma)

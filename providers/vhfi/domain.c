@@ -84,6 +84,22 @@ u32 vhfi_choose_slot(struct vhfi_context *context, struct ibv_pd *pd, struct vhf
 	return own;
 }
 
+/* After ENOMEM. A new send context may have been refused, so try one that the process has. */
+bool vhfi_share_slot(struct vhfi_context *context, u32 *slot)
+{
+	bool found = false;
+	u32 other;
+
+	pthread_mutex_lock(&context->lock);
+	for (other = 0; other < context->nr_ports && !context->ports[*slot].base.status; other++) {
+		found = context->ports[other].base.status;
+		if (found)
+			*slot = other;
+	}
+	pthread_mutex_unlock(&context->lock);
+	return found;
+}
+
 static struct ibv_td *vhfi_alloc_td(struct ibv_context *context, struct ibv_td_init_attr *attr)
 {
 	struct vhfi_td *td;

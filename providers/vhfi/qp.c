@@ -49,10 +49,9 @@ static int prepare(struct vhfi_qp *qp, const struct ibv_qp_init_attr_ex *attr)
 	       alloc_queue(qp, &qp->rq, attr->pd, VHFI_RING_RQ) ? 0 : ENOMEM;
 }
 
-static int create(struct vhfi_context *context, struct vhfi_qp *qp,
-		  struct ibv_qp_init_attr_ex *attr)
+static int create_in(struct vhfi_context *context, u32 slot, struct vhfi_qp *qp,
+		     struct ibv_qp_init_attr_ex *attr)
 {
-	u32 slot = vhfi_choose_slot(context, attr->pd, to_vcq(attr->send_cq));
 	struct vhfi_send_port *port = &context->ports[slot].base;
 	struct ibv_qp *ibqp = &qp->base.qp;
 	struct {
@@ -86,6 +85,16 @@ static int create(struct vhfi_context *context, struct vhfi_qp *qp,
 	vhfi_cq_attach(attr->send_cq, &qp->sq);
 	vhfi_cq_attach(attr->recv_cq, &qp->rq);
 	return 0;
+}
+
+static int create(struct vhfi_context *context, struct vhfi_qp *qp,
+		  struct ibv_qp_init_attr_ex *attr)
+{
+	u32 slot = vhfi_choose_slot(context, attr->pd, to_vcq(attr->send_cq));
+	int err = create_in(context, slot, qp, attr);
+
+	return err == ENOMEM && vhfi_share_slot(context, &slot) ?
+	       create_in(context, slot, qp, attr) : err;
 }
 
 static struct ibv_qp *vhfi_create_qp_ex(struct ibv_context *context,

@@ -30,8 +30,10 @@ static int create(struct ibv_pd *pd, struct vhfi_srq *srq, struct ibv_srq_init_a
 	if (!wq->ring || !wq->wr_ids)
 		return ENOMEM;
 	cmd.driver.ring_addr = (uintptr_t)wq->ring;
-	err = ibv_cmd_create_srq(pd, &srq->base, attr, &cmd.core, sizeof(cmd), &resp.core,
-				 sizeof(resp));
+	do {
+		err = ibv_cmd_create_srq(pd, &srq->base, attr, &cmd.core, sizeof(cmd), &resp.core,
+					 sizeof(resp));
+	} while (err == ENOMEM && vhfi_share_slot(context, &cmd.driver.send_slot));
 	if (err)
 		return err;
 	err = vhfi_map_port(context, cmd.driver.send_slot, resp.driver.send_context);

@@ -151,6 +151,7 @@ int vhfi_map_port(struct vhfi_context *context, u32 slot, u32 id);
 
 /* domain.c. @pd and @send_cq may be NULL. */
 u32 vhfi_choose_slot(struct vhfi_context *context, struct ibv_pd *pd, struct vhfi_cq *send_cq);
+bool vhfi_share_slot(struct vhfi_context *context, u32 *slot);
 void *vhfi_ring_alloc(struct vhfi_ring *ring, struct ibv_pd *pd, enum vhfi_ring_kind kind,
 		      size_t size);
 void vhfi_ring_free(struct vhfi_ring *ring);

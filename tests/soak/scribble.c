@@ -455,6 +455,17 @@ SCRIPTED_TEST(cut_mapping)
 	exit(0);
 }
 
+/* Keeps its mappings and nothing else, while the script tries to unload the module. */
+SCRIPTED_TEST(only_mapped)
+{
+	ep_create((struct config) {});
+	closefrom(STDERR_FILENO + 1);
+	puts("ready");
+	fflush(stdout);
+	getchar();
+	exit(0);
+}
+
 SCRIPTED_TEST(scribble)
 {
 	live(life, seed, LIFE_STEPS, true);

@@ -139,3 +139,21 @@ test_unload() {
 	on_card || tc qdisc delete dev near0 root
 	kill "$flood"
 }
+
+# The built-in adapter's mappings need nothing of the module; the card's do.
+test_only_mapped() {
+	local holder line
+
+	coproc "$PROGRAMS/verbs" -p none only_mapped
+	holder=$!
+	read -r -u "${COPROC[0]}" line
+	[ "$line" = ready ]
+	if on_card; then
+		! rmmod vhfi || fail "vhfi was unloaded under a mapping of the card"
+	else
+		rmmod vhfi
+	fi
+	echo >&"${COPROC[1]}"
+	wait "$holder"
+	! on_card || rmmod vhfi
+}
