@@ -132,7 +132,10 @@ static void connect_one(struct connection *connection, struct rdma_cm_id *listen
 	};
 	struct rdma_cm_id *id;
 
-	must(!(server ? rdma_get_request(listener, &id) : rdma_create_ep(&id, address, NULL, NULL)));
+	if (server)
+		must(!rdma_get_request(listener, &id));
+	else
+		must(!rdma_create_ep(&id, address, NULL, NULL));
 	if (!cq)
 		open_device(id);
 	attr.send_cq = cq;
