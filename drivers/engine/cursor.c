@@ -204,13 +204,13 @@ static bool refill(struct eng_cursor *cursor)
 
 static void move(u8 *to, const u8 *from, u32 length)
 {
+	/* memmove() may be slower than memcpy() for long spans. */
+	bool overlap = (unsigned long)to - (unsigned long)from + length < 2UL * length;
+
 	if (!length)
 		return;
-	/* memmove() may be slower than memcpy() for long spans. */
-	if ((unsigned long)to - (unsigned long)from + length < 2UL * length)
-		memmove(to, from, length);
-	else
-		memcpy(to, from, length);
+	/* A payload's owner may have other requests on the same bytes. */
+	data_race(overlap ? memmove(to, from, length) : memcpy(to, from, length));
 }
 
 /* Programs spin on a message's last byte or word, so that lands last, and whole. */
@@ -222,7 +222,8 @@ void eng_move_last(u8 *to, const u8 *from, u32 length)
 	type last;							\
 									\
 	length -= sizeof(last);						\
-	memcpy(&last, from + length, sizeof(last));			\
+	/* See move(). */						\
+	data_race(memcpy(&last, from + length, sizeof(last)));		\
 	move(to, from, length);						\
 	/* Pairs with a program that spins. */				\
 	virt_store_release((type *)(to + length), last);		\

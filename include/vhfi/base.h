@@ -50,6 +50,8 @@ typedef __s64 s64;
 #define cpu_to_le32		__cpu_to_le32
 
 #define barrier()		__atomic_signal_fence(__ATOMIC_SEQ_CST)
+/* Only KCSAN needs to be told. */
+#define data_race(expr)		(expr)
 #define READ_ONCE(x)		__atomic_load_n(&(x), __ATOMIC_RELAXED)
 #define WRITE_ONCE(x, v)	__atomic_store_n(&(x), v, __ATOMIC_RELAXED)
 /* Later accesses stay after the load. */
