@@ -2,8 +2,8 @@
 
 obj-m := vhfi.o
 
-vhfi-y := $(addprefix drivers/vhfi/, ah.o command.o counters.o cq.o debugfs.o device.o \
-	dmabuf.o doorbell.o event.o key.o main.o memory.o mmap_io.o mr.o multicast.o owner.o \
+vhfi-y := $(addprefix drivers/vhfi/, ah.o aperture.o command.o counters.o cq.o debugfs.o \
+	device.o dmabuf.o doorbell.o event.o key.o main.o memory.o mr.o multicast.o owner.o \
 	paging.o poll.o port.o post.o qp.o qp_attr.o quota.o report.o restrack.o \
 	send_context.o srq.o sysfs.o trace.o ucontext.o)
 vhfi-y += $(addprefix drivers/hfi1/, context.o file.o mmap.o pace.o pin.o port.o sdma.o \

@@ -81,6 +81,8 @@ struct vhfi_bus {
 
 struct vhfi_send_context {
 	struct vhfi_pio_area pio;
+	/* What a process maps, if the PIO blocks are in the adapter's own memory. */
+	struct file *aperture;
 	struct vhfi_memory *status;
 	/* Among the kernel's. */
 	u32 slot;
@@ -194,6 +196,11 @@ bool vhfi_owner_find(struct xarray *owners, u32 id, struct vhfi_owner *copy);
 /* trace.c */
 void vhfi_trace_record(struct vhfi_device *dev, const struct vhfi_trace_record *record);
 void vhfi_trace_drain(struct vhfi_device *dev);
+
+/* aperture.c */
+struct file *vhfi_aperture_open(unsigned long pfn, size_t size);
+int vhfi_aperture_mmap(struct file *file, struct vm_area_struct *vma);
+void vhfi_aperture_close(struct file *file);
 
 /* command.c */
 int vhfi_command(struct vhfi_device *dev, struct vhfi_command *cmd);

@@ -17,6 +17,22 @@ static void free_context(struct vhfi_device *dev, struct vhfi_send_context *cont
 	kfree(context);
 }
 
+static int open_aperture(struct vhfi_send_context *context)
+{
+	struct file *file = vhfi_aperture_open(context->pio.pfn, sizeof(struct vhfi_pio));
+
+	if (!IS_ERR(file))
+		context->aperture = file;
+	return PTR_ERR_OR_ZERO(file);
+}
+
+static void free_pio(struct vhfi_device *dev, struct vhfi_send_context *context)
+{
+	if (context->aperture)
+		vhfi_aperture_close(context->aperture);
+	dev->bus->free_pio(dev, &context->pio);
+}
+
 struct vhfi_send_context *vhfi_send_context_create(struct vhfi_device *dev, bool user)
 {
 	struct vhfi_send_context *context = kzalloc(sizeof(*context), GFP_KERNEL_ACCOUNT);
@@ -32,6 +48,9 @@ struct vhfi_send_context *vhfi_send_context_create(struct vhfi_device *dev, bool
 	err = PTR_ERR_OR_ZERO(context->status) ?: dev->bus->alloc_pio(dev, &context->pio);
 	if (err)
 		goto free_context;
+	err = user && !context->pio.memory ? open_aperture(context) : 0;
+	if (err)
+		goto free_pio;
 
 	cmd.create_send_context.pio_addr = context->pio.dma;
 	cmd.create_send_context.status_addr = context->status->dma[0];
@@ -49,7 +68,7 @@ struct vhfi_send_context *vhfi_send_context_create(struct vhfi_device *dev, bool
 destroy:
 	vhfi_command_destroy(dev, VHFI_CMD_DESTROY_SEND_CONTEXT, cmd.id);
 free_pio:
-	dev->bus->free_pio(dev, &context->pio);
+	free_pio(dev, context);
 free_context:
 	free_context(dev, context);
 	return ERR_PTR(err);
@@ -59,7 +78,7 @@ void vhfi_send_context_destroy(struct vhfi_device *dev, struct vhfi_send_context
 {
 	vhfi_owner_remove(&dev->send_contexts, context->port.id);
 	vhfi_command_destroy(dev, VHFI_CMD_DESTROY_SEND_CONTEXT, context->port.id);
-	dev->bus->free_pio(dev, &context->pio);
+	free_pio(dev, context);
 	free_context(dev, context);
 }
 

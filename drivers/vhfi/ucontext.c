@@ -126,14 +126,6 @@ struct vhfi_send_context *vhfi_ucontext_slot(struct vhfi_ucontext *ucontext, u32
 	return context;
 }
 
-static int mmap_pio(struct ib_ucontext *ibucontext, const struct vhfi_pio_area *pio,
-		    struct vm_area_struct *vma)
-{
-	if (pio->memory)
-		return vhfi_memory_mmap(pio->memory, vma, true);
-	return vhfi_mmap_io(ibucontext, vma, pio->pfn, PAGE_ALIGN(sizeof(*pio->cpu)));
-}
-
 static int vhfi_mmap(struct ib_ucontext *ibucontext, struct vm_area_struct *vma)
 {
 	struct vhfi_ucontext *ucontext = to_vucontext(ibucontext);
@@ -147,7 +139,8 @@ static int vhfi_mmap(struct ib_ucontext *ibucontext, struct vm_area_struct *vma)
 	if (offset == VHFI_MMAP_OFFSET(VHFI_MMAP_EAGER, 0))
 		return vhfi_memory_mmap(ucontext->eager, vma, true);
 	if (context && offset == VHFI_MMAP_OFFSET(VHFI_MMAP_PIO, slot))
-		return mmap_pio(ibucontext, &context->pio, vma);
+		return context->aperture ? vhfi_aperture_mmap(context->aperture, vma) :
+					   vhfi_memory_mmap(context->pio.memory, vma, true);
 	if (context && offset == VHFI_MMAP_OFFSET(VHFI_MMAP_SEND_STATUS, slot))
 		return vhfi_memory_mmap(context->status, vma, false);
 	return -EINVAL;

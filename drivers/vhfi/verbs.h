@@ -147,8 +147,4 @@ void vhfi_cq_attach(struct vhfi_cq *cq, struct vhfi_queue *queue);
 void vhfi_cq_detach(struct vhfi_cq *cq, struct vhfi_queue *queue);
 void vhfi_cq_forget(struct vhfi_cq *cq, struct vhfi_queue *queue);
 
-/* mmap_io.c */
-int vhfi_mmap_io(struct ib_ucontext *ibucontext, struct vm_area_struct *vma, unsigned long pfn,
-		 size_t size);
-
 #endif
