@@ -280,3 +280,20 @@ TEST(datagram_obeys_the_port_mtu, LOCAL | WIRE)
 	SENT(&a, LOC_LEN_ERR);
 	EQUAL(counter(&a, bytes_sent), MTU);
 }
+
+TEST(padding_is_cut_off, LOCAL)
+{
+	struct eng_frame frame = { .length = 40, .fast = true };
+	u8 data[64] = {};
+	__le32 trailer = eng_icrc(&frame, data);
+
+	memcpy(data + 36, &trailer, sizeof(trailer));
+	memcpy(data + 60, &trailer, sizeof(trailer));
+	EQUAL(eng_frame_unpadded_length(data, 40), 40);
+	EQUAL(eng_frame_unpadded_length(data, 64), 40);
+	/* No trailer, one that claims too much, and no room for one. */
+	EQUAL(eng_frame_unpadded_length(data, 52), 52);
+	EQUAL(eng_frame_unpadded_length(data + 32, 32), 32);
+	EQUAL(eng_frame_unpadded_length(NULL, 3), 3);
+	EQUAL(eng_frame_unpadded_length(NULL, ENG_MAX_FRAME + 1), ENG_MAX_FRAME + 1);
+}
