@@ -34,9 +34,12 @@ static void accept_one(struct rdma_cm_id *listener, int cycle)
 	must(!rdma_post_recv(id, NULL, &got, sizeof(got), mr));
 	must(!rdma_accept(id, NULL));
 	must(rdma_get_recv_comp(id, &wc) == 1 && !wc.status && got == cycle);
-	must(!rdma_get_cm_event(id->channel, &event));
-	must(event->event == RDMA_CM_EVENT_DISCONNECTED);
-	rdma_ack_cm_event(event);
+	/* The CM may handle the client's last two messages in either order. */
+	if (id->event->event != RDMA_CM_EVENT_DISCONNECTED) {
+		must(!rdma_get_cm_event(id->channel, &event));
+		must(event->event == RDMA_CM_EVENT_DISCONNECTED);
+		rdma_ack_cm_event(event);
+	}
 	must(!rdma_dereg_mr(mr));
 	rdma_destroy_ep(id);
 }
