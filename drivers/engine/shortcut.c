@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The commonest case, done in a third of the time: a request of one packet and
+ * The commonest case, without packets or an answer: a request of one packet and
  * one span, on an idle connection within one adapter, that succeeds. It leaves
  * both QPs as the requester, responder and completer would. Whatever is at all
- * unusual is left to them, with nothing changed, so no error is handled here.
+ * unusual is left to them. The one error handled here is the peer's CQ overrunning,
+ * since by then the message has been placed.
  */
 #include "context.h"
 #include "execute.h"
