@@ -9,7 +9,7 @@
 #include <linux/ioctl.h>
 #include <vhfi/queues.h>
 
-#define VHFI_ABI_VERSION	1
+#define VHFI_ABI_VERSION	2
 /* "vhfi", far above the ids of the kernel's own drivers. */
 #define VHFI_DRIVER_ID		0x76686669
 
