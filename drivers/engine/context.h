@@ -81,6 +81,11 @@ static inline struct eng_context *eng_context_find(struct eng_adapter *adapter, 
 	return context && !context->psm ? context : NULL;
 }
 
+static inline u64 eng_next_backoff(u64 backoff, u64 least, u64 most)
+{
+	return min_t(u64, 2 * backoff ?: least, most);
+}
+
 bool eng_context_has_work(struct eng_context *context);
 /* One turn. Called with the context's lock held. */
 void eng_context_run(struct eng_lane *lane, struct eng_context *context);

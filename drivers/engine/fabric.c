@@ -53,28 +53,38 @@ void eng_fabric_leave(struct eng_adapter *adapter)
 		adapter->engine->fabric[adapter->fabric_id % ENG_FABRIC_SIZE] = NULL;
 }
 
-struct eng_adapter *eng_fabric_find(struct eng_adapter *adapter, const struct vhfi_gid *gid)
+/* Another adapter on @adapter's fabric, from @slot on. Moves @slot past it. */
+static struct eng_adapter *next_other(struct eng_adapter *adapter, u32 *slot)
 {
-	u32 slot;
+	while (adapter->fabric_id && *slot < ENG_FABRIC_SIZE) {
+		struct eng_adapter *other = adapter->engine->fabric[(*slot)++];
 
-	for (slot = 0; adapter->fabric_id && slot < ENG_FABRIC_SIZE; slot++) {
-		struct eng_adapter *other = adapter->engine->fabric[slot];
-
-		if (other && other != adapter && eng_gid_is_owned(other, gid))
+		if (other && other != adapter)
 			return other;
 	}
 	return NULL;
 }
 
+struct eng_adapter *eng_fabric_find(struct eng_adapter *adapter, const struct vhfi_gid *gid)
+{
+	struct eng_adapter *other;
+	u32 slot = 0;
+
+	do {
+		other = next_other(adapter, &slot);
+	} while (other && !eng_gid_is_owned(other, gid));
+	return other;
+}
+
 struct eng_adapter *eng_fabric_find_lid(struct eng_adapter *adapter, u16 lid)
 {
-	u32 slot;
+	struct eng_adapter *other;
+	u32 slot = 0;
 
-	for (slot = 0; lid && adapter->fabric_id && slot < ENG_FABRIC_SIZE; slot++) {
-		struct eng_adapter *other = adapter->engine->fabric[slot];
-
-		if (other && other != adapter && other->lid == lid)
-			return other;
-	}
-	return NULL;
+	if (!lid)
+		return NULL;
+	do {
+		other = next_other(adapter, &slot);
+	} while (other && other->lid != lid);
+	return other;
 }

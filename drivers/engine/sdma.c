@@ -120,7 +120,7 @@ static void back_off(struct eng_sdma *sdma, u64 now, u64 polled_for)
 	if (polled_for >= WORTHWHILE_TIME || now - sdma->poll_after > MAX_BACKOFF)
 		sdma->backoff = 0;
 	else
-		sdma->backoff = min_t(u64, 2 * sdma->backoff ?: MIN_BACKOFF, MAX_BACKOFF);
+		sdma->backoff = eng_next_backoff(sdma->backoff, MIN_BACKOFF, MAX_BACKOFF);
 	WRITE_ONCE(sdma->poll_after, now + sdma->backoff);
 }
 

@@ -42,7 +42,7 @@ static void end_watch(struct eng_context *context, u64 now)
 	if (watch->saved >= WORTHWHILE_SAVING)
 		watch->backoff = 0;
 	else
-		watch->backoff = min_t(u64, 2 * watch->backoff ?: MIN_BACKOFF, MAX_BACKOFF);
+		watch->backoff = eng_next_backoff(watch->backoff, MIN_BACKOFF, MAX_BACKOFF);
 	watch->not_before = now + watch->backoff;
 	watch->saved = 0;
 }
@@ -59,22 +59,27 @@ static u64 look(struct eng_context *context, u64 now)
 	return watch->suspect ? GRACE : PERIOD;
 }
 
-static void ring_for_poster(struct eng_context *context)
+static void run_held_posts(struct eng_context *context)
 {
 	u32 turns = TURNS_FOR_HELD_POSTS;
-	bool more = false;
 
-	while (turns-- && eng_context_has_work(context))
-		more = eng_doorbell(context->adapter, context->object.id);
-	if (more)
-		eng_doorbell_defer(context->adapter, context->object.id);
+	while (turns-- && eng_context_has_work(context)) {
+		struct eng_lane *lane = eng_enter(context->adapter->engine);
+
+		host_lock(&context->lock);
+		eng_context_run(lane, context);
+		host_unlock(&context->lock);
+		eng_leave(lane);
+	}
+	if (eng_context_has_work(context))
+		eng_sdma_schedule(context);
 }
 
 /* Before a command changes or destroys a QP, for which posts may have been held. */
 void eng_watch_catch_up(struct eng_context *context)
 {
 	if (READ_ONCE(context->watch.on))
-		ring_for_poster(context);
+		run_held_posts(context);
 }
 
 static void timer_fired(struct host_timer *timer)
@@ -93,7 +98,7 @@ static void timer_fired(struct host_timer *timer)
 	host_unlock(&context->lock);
 	eng_leave(lane);
 	if (!wait)
-		ring_for_poster(context);
+		run_held_posts(context);
 }
 
 void eng_watch_init(struct eng_context *context)

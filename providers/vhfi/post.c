@@ -9,7 +9,7 @@ void vhfi_sq_finish(struct vhfi_qp *qp)
 {
 	bool doorbell = vhfi_sq_commit(&qp->sq.wq);
 	const struct vhfi_wqe *newest = vhfi_wq_slot(&qp->sq.wq, qp->sq.wq.posted - 1);
-	u32 length = newest->length;
+	u32 length = doorbell ? newest->length : 0;
 
 	pthread_spin_unlock(&qp->sq.lock);
 	if (doorbell)

@@ -91,10 +91,12 @@ static int create(struct vhfi_context *context, struct vhfi_qp *qp,
 		  struct ibv_qp_init_attr_ex *attr)
 {
 	u32 slot = vhfi_choose_slot(context, attr->pd, to_vcq(attr->send_cq));
-	int err = create_in(context, slot, qp, attr);
+	int err;
 
-	return err == ENOMEM && vhfi_share_slot(context, &slot) ?
-	       create_in(context, slot, qp, attr) : err;
+	do {
+		err = create_in(context, slot, qp, attr);
+	} while (err == ENOMEM && vhfi_share_slot(context, &slot));
+	return err;
 }
 
 static struct ibv_qp *vhfi_create_qp_ex(struct ibv_context *context,
