@@ -4,6 +4,7 @@
  * after use and finds them again by address, so it must be told of each one
  * whose address has come to mean other pages.
  */
+#include <linux/sched/signal.h>
 #include "hfi1.h"
 
 #define QUOTA_SHARE	4
@@ -176,8 +177,9 @@ int hfi1_tid_update(struct hfi1_file *file, struct hfi1_tid_info *info)
 		return err;
 	err = add(file, info->vaddr, length, quota, &name);
 	mutex_unlock(&file->lock);
+	/* Any signal interrupts a process's first notifier. */
 	if (err)
-		return err;
+		return err == -EINTR ? restart_syscall() : err;
 	if (put_user(name, (u32 __user *)u64_to_user_ptr(info->tidlist))) {
 		free_by_name(file, name);
 		return -EFAULT;

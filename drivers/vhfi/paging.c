@@ -5,6 +5,7 @@
  */
 #include <linux/memcontrol.h>
 #include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
 #include <rdma/ib_umem_odp.h>
 #include "verbs.h"
 
@@ -154,7 +155,8 @@ static struct vhfi_paging *create(struct ib_pd *ibpd, const struct vhfi_cmd_crea
 	if (!err)
 		return paging;
 	free_paging(paging);
-	return ERR_PTR(err);
+	/* Any signal interrupts a process's first notifier, and programs do not try again. */
+	return ERR_PTR(err == -EINTR ? restart_syscall() : err);
 }
 
 struct ib_mr *vhfi_paging_create_mr(struct ib_pd *ibpd, struct vhfi_cmd_create_mr *info, u64 start)

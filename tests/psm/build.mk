@@ -13,6 +13,7 @@ build/psm/mpi: tests/psm/mpi.c tests/psm/common.h
 	@mkdir -p $(@D)
 	mpicc.openmpi $(PSM_TEST_CFLAGS) -o $@ $<
 
-build/psm/device: tests/psm/device.c tests/psm/raw.c $(wildcard tests/psm/*.h) include/vhfi/psm.h
+build/psm/device: tests/psm/device.c tests/psm/raw.c $(wildcard tests/psm/*.h) tests/signals.h \
+		include/vhfi/psm.h
 	@mkdir -p $(@D)
 	$(CC) $(PSM_TEST_CFLAGS) -o $@ $(filter %.c,$^)

@@ -13,6 +13,7 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
+#include "../signals.h"
 #include "raw.h"
 
 #define PAGE	4096
@@ -226,6 +227,14 @@ static void test_tid_unmapped(void)
 	EQUAL(tid_free(b, tid), 0);
 	CHECK(!tid_add(b, NULL, PAGE) && errno == EFAULT);
 	CHECK(!tid_add(b, view + 1, PAGE) && errno == EINVAL);
+}
+
+static void test_tid_signals(void)
+{
+	u8 *buffer = map_buffer(NULL, PAGE);
+
+	CHECK(start_signals());
+	CHECK(tid_add(b, buffer, PAGE));
 }
 
 static void test_tid_exhaustion(void)
@@ -637,6 +646,7 @@ static const struct {
 	TEST(bad_mappings), TEST(halt), TEST(sharer_killed), TEST(full_receiver), TEST(poll),
 	TEST(out_of_contexts), TEST(other_namespace), TEST(removed), TEST(copy_limit),
 	TEST(sharer_replaced), TEST(greedy_users), TEST(cgroup), TEST(stalled), TEST(polled),
+	TEST(tid_signals),
 };
 
 int main(int argc, char **argv)

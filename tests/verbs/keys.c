@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "../signals.h"
 #include "test.h"
 
 /* The client writes to the start of what the server's @rkey covers. */
@@ -229,6 +230,19 @@ SCRIPTED_TEST(on_demand)
 	}
 	EQUAL(mprotect(memory + size / 2, size / 2, PROT_NONE), 0);
 	write_through(ep, mr->rkey, (uintptr_t)memory, size, IBV_WC_REM_ACCESS_ERR);
+	EQUAL(ibv_dereg_mr(mr), 0);
+	ep_close(ep);
+}
+
+SCRIPTED_TEST(on_demand_signals)
+{
+	struct endpoint *ep = ep_open((struct config) {});
+	struct ibv_mr *mr;
+
+	CHECK(start_signals());
+	mr = ibv_reg_mr(ep->pd, ep->data, KIB, ALL_ACCESS | IBV_ACCESS_ON_DEMAND);
+	ualarm(0, 0);
+	CHECK(mr);
 	EQUAL(ibv_dereg_mr(mr), 0);
 	ep_close(ep);
 }

@@ -11,4 +11,6 @@ done
 [ ! -e /dev/udmabuf ] || add_test verbs/dmabuf verbs_test dmabuf
 [ ! -e /dev/dma_heap/system ] || add_test verbs/dmabuf_refusals verbs_test dmabuf_refusals
 # The card has no paging.
-[ -z "$NETDEV" ] || add_test verbs/on_demand verbs_test on_demand
+for name in ${NETDEV:+on_demand on_demand_signals}; do
+	add_test "verbs/$name" verbs_test "$name"
+done
