@@ -9,7 +9,7 @@ SOAK_COMMON := $(addprefix tests/soak/,chance.c lives.c mapping.c) \
 soak:
 	@tests/run soak soak-card
 
-soak-programs: $(addprefix build/soak/,verbs psm cycles) build/verbs/verbs-test build/psm/library
+soak-programs: test-programs $(addprefix build/soak/,verbs psm cycles)
 
 build/soak/verbs: $(addprefix tests/soak/,ends.c replay.c scribble.c transfer.c) $(SOAK_COMMON) \
 		  build/verbs/main.o build/verbs/endpoint.o $(wildcard providers/vhfi/*.h) \
