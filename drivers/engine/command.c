@@ -73,6 +73,7 @@ static const struct command {
 	[VHFI_CMD_INSPECT_NEXT]		= { .run = eng_inspect_next },
 	[VHFI_CMD_START_TRACE]		= { .run = eng_trace_start },
 	[VHFI_CMD_STOP_TRACE]		= { .run = eng_trace_stop },
+	[VHFI_CMD_FAIL_CONNECTIONS]	= { .run = eng_qp_fail_connections },
 };
 
 static int dispatch(struct eng_adapter *adapter, struct vhfi_command *cmd)

@@ -322,6 +322,25 @@ int eng_qp_modify(struct eng_adapter *adapter, struct vhfi_command *cmd)
 	return status;
 }
 
+int eng_qp_fail_connections(struct eng_adapter *adapter, struct vhfi_command *cmd)
+{
+	struct eng_slots *slots = eng_table_slots(&adapter->qps);
+	u32 position;
+
+	for (position = 0; position <= slots->mask; position++) {
+		struct eng_qp *qp = eng_slots_at(slots, position);
+		struct eng_lane *lane;
+
+		if (!qp || !qp->domain.privileged || qp->datagram)
+			continue;
+		lane = lock_both(qp);
+		eng_qp_break(qp, VHFI_EVENT_QP_FATAL);
+		unlock_both(lane, qp);
+		flush_in_turns(qp);
+	}
+	return VHFI_CMD_OK;
+}
+
 int eng_qp_query(struct eng_adapter *adapter, struct vhfi_command *cmd)
 {
 	struct eng_qp *qp = eng_table_find(&adapter->qps, cmd->id);

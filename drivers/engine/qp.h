@@ -162,6 +162,7 @@ extern const struct eng_op eng_ops[VHFI_NR_OPS];
 /* qp.c */
 int eng_qp_create(struct eng_adapter *adapter, struct vhfi_command *cmd);
 int eng_qp_modify(struct eng_adapter *adapter, struct vhfi_command *cmd);
+int eng_qp_fail_connections(struct eng_adapter *adapter, struct vhfi_command *cmd);
 int eng_qp_query(struct eng_adapter *adapter, struct vhfi_command *cmd);
 void eng_qp_destroy(struct eng_adapter *adapter, void *object);
 

@@ -240,6 +240,7 @@ struct vhfi_send_context *vhfi_kernel_context_choose(struct vhfi_device *dev);
 void vhfi_events_init(struct vhfi_device *dev);
 int vhfi_events_open(struct vhfi_device *dev);
 void vhfi_events_close(struct vhfi_device *dev);
+void vhfi_events_flush(struct vhfi_device *dev);
 void vhfi_events_divert(void);
 void vhfi_events_restore(void);
 int vhfi_event_target_add(struct vhfi_device *dev, struct vhfi_event_target *target);

@@ -150,6 +150,13 @@ int vhfi_events_open(struct vhfi_device *dev)
 	return vhfi_command(dev, &cmd);
 }
 
+/* Returns when the handlers of a ring's worth of events have been called. */
+void vhfi_events_flush(struct vhfi_device *dev)
+{
+	queue_events(&dev->events);
+	flush_work(&dev->events.work);
+}
+
 /* After the adapter has been stopped. */
 void vhfi_events_close(struct vhfi_device *dev)
 {

@@ -132,6 +132,19 @@ static void follow_netdev(struct vhfi_device *dev, struct net_device *netdev)
 	}
 }
 
+/*
+ * The addresses are gone. A client that did not know would take leave of its
+ * peer and wait for the answer, as NVMe does for a minute, holding the netdev.
+ */
+static void remove_with_netdev(struct vhfi_device *dev)
+{
+	struct vhfi_command cmd = { .opcode = VHFI_CMD_FAIL_CONNECTIONS };
+
+	vhfi_command(dev, &cmd);
+	vhfi_events_flush(dev);
+	ib_unregister_device_queued(&dev->ibdev);
+}
+
 static void netdev_changed(struct net_device *netdev, bool leaving)
 {
 	struct ib_device *ibdev = ib_device_get_by_netdev(netdev, VHFI_DRIVER_ID);
@@ -139,7 +152,7 @@ static void netdev_changed(struct net_device *netdev, bool leaving)
 	if (!ibdev)
 		return;
 	if (leaving && to_vdev(ibdev)->bus->is_link)
-		ib_unregister_device_queued(ibdev);
+		remove_with_netdev(to_vdev(ibdev));
 	else
 		follow_netdev(to_vdev(ibdev), netdev);
 	ib_device_put(ibdev);

@@ -127,6 +127,30 @@ TEST(deregistered_in_mid_message, LOCAL | WIRE)
 	}
 }
 
+TEST(fail_connections, LOCAL)
+{
+	u32 type;
+
+	for (type = VHFI_QP_RC; type <= VHFI_QP_UD; type++) {
+		settings.type = type;
+		settings.privileged = true;
+		end_create(&a, &nodes[0]);
+		settings.privileged = false;
+		end_create(&b, &nodes[0]);
+		end_connect(&a, &b);
+		end_connect(&b, &a);
+		post_recv(&a, NOWHERE);
+		post_recv(&b, NOWHERE);
+		MUST(a.node, FAIL_CONNECTIONS);
+		if (type != VHFI_QP_UD) {
+			CHECK(!vhfi_cq_is_empty(&a.recv_cq.reader));
+			RECEIVED(&a, FLUSH_ERR);
+			EQUAL(take_events(a.node, a.handle, NULL), BIT(VHFI_EVENT_QP_FATAL));
+		}
+		CHECK(is_quiet(&a) && is_quiet(&b));
+	}
+}
+
 TEST(flush_and_reset, LOCAL | WIRE)
 {
 	u32 i;
@@ -200,7 +224,7 @@ TEST(bad_commands, LOCAL)
 	/* Each lacks an argument, or repeats what was done already. */
 	for (opcode = 0; opcode <= VHFI_NR_COMMANDS; opcode++) {
 		if (opcode != VHFI_CMD_DELETE_GID && opcode != VHFI_CMD_QUERY_COUNTERS &&
-		    opcode != VHFI_CMD_INSPECT_NEXT)
+		    opcode != VHFI_CMD_INSPECT_NEXT && opcode != VHFI_CMD_FAIL_CONNECTIONS)
 			REFUSED(cmd, opcode, opcode);
 	}
 	cmd.id = VHFI_MAX_GIDS;

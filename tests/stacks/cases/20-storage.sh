@@ -45,6 +45,30 @@ test_nvme() {
 	on_target 'nvme_remove_port; rmmod nvmet-rdma'
 }
 
+nvme_timeouts() {
+	dmesg | grep -c 'nvme.* timeout' || :
+}
+
+# The host must hear that its connection has failed, or it waits for its shutdown to time out.
+test_nvme_netdev_deleted() {
+	local address=198.51.100.1 timeouts
+
+	timeouts=$(nvme_timeouts)
+	ip link add doomed up type dummy
+	ip address add $address/24 dev doomed
+	rdma link add vhfi_doomed type vhfi netdev doomed
+	modprobe nvme-rdma
+	truncate -s 16M /dev/shm/disk
+	nvme_subsystem /dev/shm/disk
+	nvme_port rdma $address
+	nvme_connect rdma $address
+	ip link delete doomed
+	await test ! -e /sys/class/infiniband/vhfi_doomed
+	nvme_remove_port
+	rmmod nvmet-rdma
+	[ "$(nvme_timeouts)" = "$timeouts" ]
+}
+
 test_nfs() {
 	modprobe -a nfsv4 rpcrdma
 	on_target nfs_serve /srv/vhfi
@@ -57,5 +81,6 @@ test_nfs() {
 
 add_test stacks/nvme test_nvme 2 N 8
 add_test stacks/nvme_srq test_nvme 1 Y 8
+add_test stacks/nvme_netdev_deleted test_nvme_netdev_deleted
 add_test stacks/nfs test_nfs
 add_test long/nvme_cycles test_nvme 200 N 1
