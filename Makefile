@@ -15,6 +15,7 @@ WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wmissing-prototypes
 MODULE_BUILD := $(BUILD)/module/$(KVER)
 MODULE_SOURCES := Kbuild include $(addprefix drivers/,vhfi hfi1 builtin pci engine)
 MODULE_INPUTS := $(MODULE_SOURCES) $(wildcard tests/kunit)
+TEST_HEADERS := $(wildcard tests/*.h)
 DKMS_SOURCE = $(DESTDIR)/usr/src/vhfi-$(VERSION)
 
 .PHONY: all module install install-module install-dkms uninstall uninstall-module uninstall-dkms \

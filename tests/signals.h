@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /* Signals for a process's first MMU notifier, which the kernel gives up on if one is pending. */
-#ifndef TEST_SIGNALS_H
-#define TEST_SIGNALS_H
+#ifndef TESTS_SIGNALS_H
+#define TESTS_SIGNALS_H
 
 #include <signal.h>
 #include <stdbool.h>

@@ -6,7 +6,7 @@ build/card/vhfi-card-asan: $(CARD_SOURCES) $(CARD_HEADERS)
 	@$(CC) -O1 -g $(WARNINGS) $(CARD_FLAGS) -fsanitize=address,undefined \
 		-fno-sanitize-recover=all -o $@ $(CARD_SOURCES)
 
-build/card/card-test: $(wildcard tests/card/*.[ch] include/vhfi/*.h)
+build/card/card-test: $(wildcard tests/card/*.[ch] include/vhfi/*.h) $(TEST_HEADERS)
 	@mkdir -p $(@D)
 	@$(CC) -O1 -g $(WARNINGS) $(CARD_FLAGS) -o $@ $(filter %.c,$^)
 

@@ -22,14 +22,6 @@ void add_test(const char *name, void (*run)(void))
 	tests[nr_tests++] = (struct test) { name, run };
 }
 
-void check_equal(u64 got, u64 wanted, const char *what, const char *file, int line)
-{
-	if (got == wanted)
-		return;
-	fprintf(stderr, "# %s:%d: %s is %lld, not %lld\n", file, line, what, got, wanted);
-	_exit(1);
-}
-
 static int shell(const char *format, const char *first, const char *second)
 {
 	char *line;

@@ -12,6 +12,7 @@
 #include <unistd.h>
 #include <vhfi/card.h>
 #include <vhfi/poll.h>
+#include "../check.h"
 
 #define MIB		(1ULL << 20)
 #define GIB		(1ULL << 30)
@@ -21,7 +22,6 @@
 extern pid_t card;
 
 void add_test(const char *name, void (*run)(void));
-void check_equal(u64 got, u64 wanted, const char *what, const char *file, int line);
 void card_start(void);
 /* Run vhfi-card, and return its status. "." is the card's directory. */
 int run_card(const char *arguments);
@@ -29,9 +29,6 @@ int run_card(const char *arguments);
 bool status_shows(const char *pattern);
 /* One step of a wait. It fails if the card has ended; the time limit ends the rest. */
 void nap(void);
-
-#define EQUAL(got, wanted)	check_equal(got, wanted, #got, __FILE__, __LINE__)
-#define CHECK(condition)	check_equal(!!(condition), true, #condition, __FILE__, __LINE__)
 
 #define TEST(name)							\
 	static void test_##name(void);					\

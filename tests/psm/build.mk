@@ -5,15 +5,15 @@ PSM_TEST_CFLAGS := -O2 -g -D_GNU_SOURCE -Wall -Wextra -Wno-unused-parameter -Wer
 .PHONY: test-programs
 test-programs: $(addprefix build/psm/,library mpi device)
 
-build/psm/library: tests/psm/library.c tests/psm/common.h
+build/psm/library: tests/psm/library.c tests/psm/common.h $(TEST_HEADERS)
 	@mkdir -p $(@D)
 	$(CC) $(PSM_TEST_CFLAGS) -o $@ $< -lpsm2
 
-build/psm/mpi: tests/psm/mpi.c tests/psm/common.h
+build/psm/mpi: tests/psm/mpi.c tests/psm/common.h $(TEST_HEADERS)
 	@mkdir -p $(@D)
 	mpicc.openmpi $(PSM_TEST_CFLAGS) -o $@ $<
 
-build/psm/device: tests/psm/device.c tests/psm/raw.c $(wildcard tests/psm/*.h) tests/signals.h \
+build/psm/device: tests/psm/device.c tests/psm/raw.c $(wildcard tests/psm/*.h) $(TEST_HEADERS) \
 		include/vhfi/psm.h
 	@mkdir -p $(@D)
 	$(CC) $(PSM_TEST_CFLAGS) -o $@ $(filter %.c,$^)

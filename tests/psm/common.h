@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Checks, and messages whose every byte can be verified. */
+/* Messages whose every byte can be verified. */
 #ifndef PSM_COMMON_H
 #define PSM_COMMON_H
 
@@ -12,21 +12,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 #include <vhfi/base.h>
+#include "../check.h"
 
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
 #define GUARD			64
 #define GUARD_BYTE		0xa5
-
-static inline void check_equal(long got, long wanted, const char *what, const char *file, int line)
-{
-	if (got == wanted)
-		return;
-	fprintf(stderr, "%s:%d: %s is %ld, not %ld (%m)\n", file, line, what, got, wanted);
-	_exit(1);
-}
-
-#define EQUAL(got, wanted)	check_equal(got, wanted, #got, __FILE__, __LINE__)
-#define CHECK(condition)	check_equal(!!(condition), true, #condition, __FILE__, __LINE__)
 
 /* Around each size at which libpsm2 or the adapter changes its ways. */
 static const size_t sizes[] = {

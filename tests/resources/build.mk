@@ -2,7 +2,7 @@
 
 RESOURCE_PROGRAMS := $(addprefix build/resources/,faults limits pages)
 RESOURCE_OBJECTS := $(addprefix build/resources/,rig.o kinds.o raw.o)
-RESOURCE_HEADERS := $(wildcard tests/resources/*.h tests/psm/*.h) $(wildcard include/vhfi/*.h)
+RESOURCE_HEADERS := $(wildcard tests/resources/*.h tests/psm/*.h include/vhfi/*.h) $(TEST_HEADERS)
 
 .PHONY: test-programs
 test-programs: $(RESOURCE_PROGRAMS)

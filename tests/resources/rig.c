@@ -2,6 +2,7 @@
 #include <sched.h>
 #include <sys/wait.h>
 #include <vhfi/abi.h>
+#include "../qp_mask.h"
 #include "rig.h"
 
 #define QKEY		0x1234
@@ -61,15 +62,6 @@ struct ibv_qp *create_qp(struct ibv_pd *pd, struct ibv_cq *cq, struct ibv_srq *s
 
 static void connect_to_itself(struct rig *rig, struct ibv_qp *qp)
 {
-	static const int masks[2][IBV_QPS_RTS + 1] = {
-		[false][IBV_QPS_INIT] = IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS,
-		[false][IBV_QPS_RTR] = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN |
-			IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
-		[false][IBV_QPS_RTS] = IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
-			IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC,
-		[true][IBV_QPS_INIT] = IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY,
-		[true][IBV_QPS_RTS] = IBV_QP_SQ_PSN,
-	};
 	struct ibv_qp_attr attr = {
 		.path_mtu = IBV_MTU_1024, .qkey = QKEY, .dest_qp_num = qp->qp_num,
 		.qp_access_flags = ACCESS, .ah_attr = rig->self, .port_num = 1,
@@ -77,8 +69,7 @@ static void connect_to_itself(struct rig *rig, struct ibv_qp *qp)
 	};
 
 	for (attr.qp_state = IBV_QPS_INIT; attr.qp_state <= IBV_QPS_RTS; attr.qp_state++)
-		EQUAL(ibv_modify_qp(qp, &attr,
-				    IBV_QP_STATE | masks[qp == rig->ud][attr.qp_state]), 0);
+		EQUAL(ibv_modify_qp(qp, &attr, qp_mask(qp == rig->ud, attr.qp_state)), 0);
 }
 
 struct rig *rig_open(void)

@@ -2,6 +2,7 @@
 /* Making pairs of QPs, and moving data between them. */
 #include <netinet/in.h>
 
+#include "../qp_mask.h"
 #include "scale.h"
 
 #define REMOTE_ACCESS	(IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ)
@@ -74,13 +75,6 @@ static struct ibv_qp *create_qp(struct ibv_cq *cq)
 
 static void connect_qp(struct ibv_qp *qp, const struct ibv_qp *peer)
 {
-	static const int masks[] = {
-		[IBV_QPS_INIT] = IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS,
-		[IBV_QPS_RTR] = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-				IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
-		[IBV_QPS_RTS] = IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
-				IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC,
-	};
 	struct ibv_qp_attr attr = {
 		.path_mtu = IBV_MTU_1024,
 		.dest_qp_num = peer->qp_num,
@@ -97,7 +91,7 @@ static void connect_qp(struct ibv_qp *qp, const struct ibv_qp *peer)
 	};
 
 	for (attr.qp_state = IBV_QPS_INIT; attr.qp_state <= IBV_QPS_RTS; attr.qp_state++)
-		must(!ibv_modify_qp(qp, &attr, IBV_QP_STATE | masks[attr.qp_state]));
+		must(!ibv_modify_qp(qp, &attr, qp_mask(false, attr.qp_state)));
 }
 
 struct pair create_pair(struct ibv_cq *from_cq, struct ibv_cq *to_cq)

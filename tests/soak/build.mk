@@ -3,7 +3,7 @@
 SOAK_CFLAGS := -O2 -g -D_GNU_SOURCE -Wall -Wextra -Wno-unused-parameter \
 	-Wno-missing-field-initializers -Werror -Iinclude
 SOAK_COMMON := $(addprefix tests/soak/,chance.c lives.c mapping.c) \
-	$(wildcard tests/soak/*.h include/vhfi/*.h)
+	$(wildcard tests/soak/*.h include/vhfi/*.h) $(TEST_HEADERS)
 
 .PHONY: soak soak-programs
 soak:

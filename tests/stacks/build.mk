@@ -11,7 +11,7 @@ stack-programs: $(STACK_PROGRAMS)
 test-stacks:
 	@tests/run stacks-long
 
-$(STACK_PROGRAMS): tests/stacks/check.h | build/stacks
+$(STACK_PROGRAMS): tests/stacks/data.h $(TEST_HEADERS) | build/stacks
 
 build/stacks:
 	@mkdir -p $@

@@ -5,7 +5,7 @@
  * Checks point-to-point, one-sided and collective calls, or measures one figure.
  */
 #include <mpi.h>
-#include "check.h"
+#include "data.h"
 
 #define WORLD		MPI_COMM_WORLD
 #define ELEMENTS	5000

@@ -7,7 +7,7 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <unistd.h>
-#include "check.h"
+#include "data.h"
 
 #define PORT	18515
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* OpenSHMEM: put, get, atomics, barriers and a reduction. */
 #include <shmem.h>
-#include "check.h"
+#include "data.h"
 
 static long tickets, word, value, sum;
 static long work[SHMEM_REDUCE_MIN_WRKDATA_SIZE], sync_words[SHMEM_REDUCE_SYNC_SIZE];

@@ -36,14 +36,6 @@ void add_test(const char *name, void (*run)(void), u32 paths)
 		tests[nr_tests++] = (struct test) { name, run, true };
 }
 
-void check_equal(u64 got, u64 wanted, const char *what, const char *file, int line)
-{
-	if (got == wanted)
-		return;
-	fprintf(stderr, "# %s:%d: %s is %llu, not %llu\n", file, line, what, got, wanted);
-	_exit(1);
-}
-
 static bool passes(const struct test *test)
 {
 	pid_t child = fork();

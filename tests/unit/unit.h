@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <engine/frame.h>
 #include <vhfi/poll.h>
+#include "../check.h"
 
 /* main.c */
 enum { LOCAL = BIT(0), WIRE = BIT(1) };
@@ -14,10 +15,6 @@ enum { LOCAL = BIT(0), WIRE = BIT(1) };
 extern bool on_wire;
 
 void add_test(const char *name, void (*run)(void), u32 paths);
-void check_equal(u64 got, u64 wanted, const char *what, const char *file, int line);
-
-#define EQUAL(got, wanted)	check_equal(got, wanted, #got, __FILE__, __LINE__)
-#define CHECK(condition)	check_equal(!!(condition), true, #condition, __FILE__, __LINE__)
 
 #define TEST(name, paths)						\
 	static void test_##name(void);					\

@@ -8,6 +8,6 @@ test-programs: build/verbs/verbs-test
 build/verbs/verbs-test: $(VERBS_TEST_OBJECTS)
 	$(CC) -o $@ $^ -libverbs
 
-$(VERBS_TEST_OBJECTS): build/%.o: tests/%.c tests/verbs/test.h tests/signals.h
+$(VERBS_TEST_OBJECTS): build/%.o: tests/%.c tests/verbs/test.h $(TEST_HEADERS)
 	@mkdir -p $(@D)
 	$(CC) -O2 -g -D_GNU_SOURCE -Wall -Wextra -Wno-unused-parameter -Werror -c -o $@ $<

@@ -2,6 +2,7 @@
 /* Setting up a QP, posting to it, and looking at its memory. */
 #include <sched.h>
 
+#include "../qp_mask.h"
 #include "test.h"
 
 /* So that the region starts and ends in the middle of a page. */
@@ -146,16 +147,7 @@ void ep_exchange(struct endpoint *ep)
 
 void ep_move(struct endpoint *ep, enum ibv_qp_state state)
 {
-	static const int masks[2][IBV_QPS_ERR + 1] = {
-		[false][IBV_QPS_INIT] = IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS,
-		[false][IBV_QPS_RTR] = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN |
-			IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
-		[false][IBV_QPS_RTS] = IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
-			IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC,
-		[true][IBV_QPS_INIT] = IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY,
-		[true][IBV_QPS_RTS] = IBV_QP_SQ_PSN,
-	};
-	int mask = IBV_QP_STATE | masks[ep->config.datagram][state];
+	int mask = qp_mask(ep->config.datagram, state);
 	struct ibv_qp_attr attr = {
 		.qp_state = state,
 		.path_mtu = ep->self.mtu < ep->peer.mtu ? ep->self.mtu : ep->peer.mtu,

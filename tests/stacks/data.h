@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Assertions, and data that shows where it came from. */
-#ifndef STACKS_CHECK_H
-#define STACKS_CHECK_H
+/* Data that shows where it came from. */
+#ifndef STACKS_DATA_H
+#define STACKS_DATA_H
 
 #include <linux/types.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include "../check.h"
 
 typedef __u8 u8;
 typedef __u32 u32;
@@ -16,21 +17,10 @@ typedef __u64 u64;
 #define COUNT(array)	(sizeof(array) / sizeof(*(array)))
 #define MAX_SIZE	(1 << 20)
 
-#define EQUAL(got, wanted)	check_equal(got, wanted, #got, __FILE__, __LINE__)
-#define CHECK(condition)	check_equal(!!(condition), true, #condition, __FILE__, __LINE__)
 #define OK(call)		check_equal(call, 0, #call, __FILE__, __LINE__)
 
 /* Inline, eager and rendezvous protocols each get one. */
 static const size_t sizes[] = { 1, 200, 5000, 70000, MAX_SIZE };
-
-static inline void check_equal(long long got, long long wanted, const char *what,
-			       const char *file, int line)
-{
-	if (got == wanted)
-		return;
-	fprintf(stderr, "%s:%d: %s is %lld, not %lld\n", file, line, what, got, wanted);
-	exit(1);
-}
 
 static inline u8 pattern(u32 seed, size_t index)
 {
