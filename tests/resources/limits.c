@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <vhfi/abi.h>
 #include "rig.h"
 
 /* No limit here should let it come to this. */
@@ -145,6 +146,41 @@ static void test_memlock(void)
 	rig_exchange(rig, 1);
 }
 
+/* There is room for each QP's rings, but never for another send context. */
+static void test_shared_send_context(void)
+{
+	struct rig *rig;
+	int i;
+
+	set_memlock(RLIM_INFINITY);
+	become(ALICE);
+	rig = rig_open();
+	for (i = 0; i < VHFI_SEND_SLOTS; i++) {
+		struct rlimit limit = { pinned_kib() * 1024 + 4 * PAGE, RLIM_INFINITY };
+		struct ibv_cq *cq;
+
+		EQUAL(setrlimit(RLIMIT_MEMLOCK, &limit), 0);
+		cq = ibv_create_cq(rig->context, 16, NULL, NULL, 0);
+		CHECK(cq && create_qp(rig->pd, cq, NULL, IBV_QPT_RC));
+	}
+	rig_exchange(rig, 1);
+}
+
+/* Not even the part that would fit is faulted in. */
+static void test_region_too_large(void)
+{
+	u8 *memory = map_buffer(NULL, 64 * MIB), resident;
+	struct rig *rig;
+
+	set_memlock(48 * MIB);
+	become(ALICE);
+	rig = rig_open();
+	CHECK(!ibv_reg_mr(rig->pd, memory, 64 * MIB, ACCESS) && errno == ENOMEM);
+	EQUAL(mincore(memory, PAGE, &resident), 0);
+	EQUAL(resident, 0);
+	rig_exchange(rig, 1);
+}
+
 /* The cgroup allows 3 handles, of which the rig has 2, and 40 objects. */
 static void test_rdma_cgroup(void)
 {
@@ -239,6 +275,7 @@ static const struct {
 } tests[] = {
 	TEST(work), TEST(greedy), TEST(subordinate_ids), TEST(attachments), TEST(memlock),
 	TEST(rdma_cgroup), TEST(memory_charged), TEST(memory_limited), TEST(faults_charged),
+	TEST(shared_send_context), TEST(region_too_large),
 };
 
 int main(int argc, char **argv)

@@ -243,6 +243,7 @@ SCRIPTED_TEST(on_demand_signals)
 	mr = ibv_reg_mr(ep->pd, ep->data, KIB, ALL_ACCESS | IBV_ACCESS_ON_DEMAND);
 	ualarm(0, 0);
 	CHECK(mr);
+	write_through(ep, mr->rkey, (uintptr_t)ep->data, KIB, IBV_WC_SUCCESS);
 	EQUAL(ibv_dereg_mr(mr), 0);
 	ep_close(ep);
 }

@@ -35,6 +35,8 @@ if [ "$DEVICE" = hfi1_0 ]; then
 	add_test users/greedy test_small_adapter greedy
 	add_test users/attachments test_user limits attachments
 	add_test users/memlock test_user limits memlock
+	add_test users/shared_send_context test_user limits shared_send_context
+	add_test users/region_too_large test_user limits region_too_large
 	add_test users/rdma_cgroup test_in_cgroup rdma.max "$DEVICE hca_handle=3 hca_object=40" rdma_cgroup
 	add_test users/memory_charged test_in_cgroup memory.max max memory_charged
 	add_test users/memory_limited test_in_cgroup memory.max 24M memory_limited
