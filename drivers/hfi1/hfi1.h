@@ -33,6 +33,7 @@ struct hfi1_unit {
 	u16 number;
 	struct hfi1_status *status;
 	struct ib_event_handler event_handler;
+	struct delayed_work link_lost;
 
 	/* Covers the rest. */
 	struct mutex lock;

@@ -3,6 +3,9 @@
 #include <linux/inetdevice.h>
 #include "hfi1.h"
 
+/* libpsm2 crashes if it finds the link down while it has no credits, so a flap is not shown. */
+#define LINK_GRACE	(60 * HZ)
+
 static struct ib_client client;
 
 static void free_unit(struct kref *kref)
@@ -26,10 +29,25 @@ static void report_fatal(struct hfi1_unit *unit, const char *reason)
 	smp_store_release(&unit->status->dev, unit->status->dev | HFI1_STATUS_HWERROR);
 }
 
+static void report_link_lost(struct work_struct *work)
+{
+	WRITE_ONCE(container_of(work, struct hfi1_unit, link_lost.work)->status->port, 0);
+}
+
 static void report_link(struct hfi1_unit *unit, struct vhfi_device *dev)
 {
-	WRITE_ONCE(unit->status->port,
-		   READ_ONCE(dev->port_active) ? HFI1_STATUS_IB_READY | HFI1_STATUS_IB_CONF : 0);
+	if (!READ_ONCE(dev->port_active)) {
+		schedule_delayed_work(&unit->link_lost, LINK_GRACE);
+		return;
+	}
+	cancel_delayed_work_sync(&unit->link_lost);
+	WRITE_ONCE(unit->status->port, HFI1_STATUS_IB_READY | HFI1_STATUS_IB_CONF);
+}
+
+static void stop_reports(struct hfi1_unit *unit)
+{
+	ib_unregister_event_handler(&unit->event_handler);
+	cancel_delayed_work_sync(&unit->link_lost);
 }
 
 static void handle_event(struct ib_event_handler *handler, struct ib_event *event)
@@ -70,18 +88,19 @@ static int create_unit(struct vhfi_device *dev, u16 number)
 	if (!unit->status)
 		goto put_unit;
 	unit->status->dev = HFI1_STATUS_INITTED | HFI1_STATUS_CHIP_PRESENT;
+	INIT_DELAYED_WORK(&unit->link_lost, report_link_lost);
 	INIT_IB_EVENT_HANDLER(&unit->event_handler, &dev->ibdev, handle_event);
 	ib_register_event_handler(&unit->event_handler);
 	report_link(unit, dev);
 
 	err = misc_register(&unit->misc);
 	if (err)
-		goto unregister_handler;
+		goto stop_reports;
 	ib_set_client_data(&dev->ibdev, &client, unit);
 	return 0;
 
-unregister_handler:
-	ib_unregister_event_handler(&unit->event_handler);
+stop_reports:
+	stop_reports(unit);
 put_unit:
 	hfi1_unit_put(unit);
 	return err;
@@ -113,7 +132,7 @@ static void remove_device(struct ib_device *ibdev, void *data)
 	if (!unit)
 		return;
 	misc_deregister(&unit->misc);
-	ib_unregister_event_handler(&unit->event_handler);
+	stop_reports(unit);
 	report_fatal(unit, "the vhfi adapter has been removed");
 
 	mutex_lock(&unit->lock);

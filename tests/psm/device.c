@@ -528,6 +528,16 @@ static void test_other_namespace(void)
 }
 
 /* Says when it is ready, and waits for the adapter to go. */
+/* The script takes the link down, and then sends a line. */
+static void test_link_flap(void)
+{
+	puts("ready");
+	fflush(stdout);
+	CHECK(getchar() == '\n');
+	ping(a, b);
+	EQUAL(READ_ONCE(a->status->port), HFI1_STATUS_IB_READY | HFI1_STATUS_IB_CONF);
+}
+
 static void test_removed(void)
 {
 	struct vhfi_psm_header header = header_for(a, b, 0);
@@ -646,7 +656,7 @@ static const struct {
 	TEST(bad_mappings), TEST(halt), TEST(sharer_killed), TEST(full_receiver), TEST(poll),
 	TEST(out_of_contexts), TEST(other_namespace), TEST(removed), TEST(copy_limit),
 	TEST(sharer_replaced), TEST(greedy_users), TEST(cgroup), TEST(stalled), TEST(polled),
-	TEST(tid_signals),
+	TEST(tid_signals), TEST(link_flap),
 };
 
 int main(int argc, char **argv)

@@ -29,6 +29,22 @@ test_device_removed() {
 	check_no_leak
 }
 
+test_link_flap() {
+	local holder line status=0
+
+	coproc "$PSM_PROGRAMS/device" link_flap
+	holder=$!
+	read -r -u "${COPROC[0]}" line
+	[ "$line" = ready ]
+	ip link set "$NETDEV" down
+	await grep -q DOWN "$PORT_DIR/state"
+	echo >&"${COPROC[1]}"
+	wait "$holder" || status=$?
+	ip link set "$NETDEV" up
+	await grep -q ACTIVE "$PORT_DIR/state"
+	return "$status"
+}
+
 # while_stalled COMMAND...: eight calls wait for pages that their processes withhold.
 while_stalled() {
 	local holder line
@@ -87,11 +103,13 @@ test_lid_files() {
 if [ "$DEVICE" = hfi1_0 ]; then
 	device_tests=$("$PSM_PROGRAMS/device")
 	for name in $device_tests; do
-		[[ $name =~ ^(removed|stalled|cgroup|polled)$ ]] || add_test "hfi1/$name" device_test "$name"
+		[[ $name =~ ^(removed|stalled|cgroup|polled|link_flap)$ ]] ||
+			add_test "hfi1/$name" device_test "$name"
 	done
 	add_test hfi1/removed test_device_removed
 	# The debug kernel has no userfaultfd.
 	$DEBUG_KERNEL || add_test hfi1/stalled test_stalled
+	[ -z "$NETDEV" ] || add_test hfi1/link_flap test_link_flap
 	add_test hfi1/cgroup test_cgroup
 	add_test hfi1/name test_device_name
 	add_test hfi1/lid_files test_lid_files
