@@ -51,10 +51,16 @@ restore() {
 	on_card || restore_wire
 }
 
+# For this shell, and what it starts.
+set_nice() {
+	renice --priority "$1" --pid "$BASHPID" >/dev/null
+}
+
 # start NAME UID [VARIABLE=VALUE...] COMMAND...: a program that keeps its tallies in a file.
 start() {
 	: >"$SCRATCH/$1"
 	(
+		set_nice 0
 		ulimit -l 65536 -c 0
 		uid=$2
 		shift 2
@@ -142,7 +148,7 @@ has_counted() {
 }
 
 start_other() {
-	"$@" &>>"$SCRATCH/others" &
+	(set_nice 0 && exec "$@") &>>"$SCRATCH/others" &
 	others+=($!)
 }
 
@@ -164,9 +170,10 @@ start_libpsm2() {
 	server=$!
 	await is_listening tcp
 	start_other env HFI_UNIT="$1" "${command[@]}" "$PEER_ADDRESS"
+	psm_job=("$server" $!)
 	echo "waiting for libpsm2"
 	until has_counted "hfi1_$1" psm_expected_packets "$before"; do
-		others_are_running
+		are_running "${others[@]}"
 		pause 0.1
 	done
 }
@@ -180,7 +187,7 @@ start_libpsm2_on_wire() {
 
 # These check their data too, but do not start again once their path has been cut.
 start_others() {
-	others=()
+	others=() psm_job=()
 	: >"$SCRATCH/others"
 	((SOAK_SECONDS)) || return 0
 	start_rping
@@ -192,10 +199,11 @@ start_others() {
 	start_storage
 }
 
-others_are_running() {
+# are_running PID...
+are_running() {
 	local pid
 
-	for pid in "${others[@]}"; do
+	for pid; do
 		kill -0 "$pid" || fail "a transfer has ended: $(<"$SCRATCH/others")"
 	done
 }
@@ -227,7 +235,8 @@ start_storage() {
 	nvme_subsystem /dev/shm/disk
 	nvme_port rdma "$ADDRESS"
 	nvme_connect rdma "$ADDRESS"
-	start_other use_disk "$disk"
+	(set_nice 0 && use_disk "$disk") &>>"$SCRATCH/others" &
+	others+=($!)
 }
 
 stop_storage() {

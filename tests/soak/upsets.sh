@@ -16,8 +16,9 @@ pause_briefly() {
 	pause "0.$((RANDOM % 5))$((RANDOM % 10))1"
 }
 
-# start_traffic [LOSSY=1]
+# start_traffic [LOSSY=1]: behind so many spinners, the round's own commands would take minutes.
 start_traffic() {
+	set_nice -10
 	choose_parameters
 	start_others
 	start_verbs restless "$WITNESS" restless "$@"
@@ -53,7 +54,7 @@ test_cpus() {
 		pause_briefly
 	done
 	await_progress witness
-	others_are_running
+	are_running "${others[@]}"
 	stop_traffic
 }
 
@@ -71,6 +72,7 @@ test_flap() {
 		3) flap "address delete $address dev $ACROSS" "address add $address dev $ACROSS" ;;
 		esac
 	done
+	are_running "${psm_job[@]}"
 	recover
 }
 
@@ -118,6 +120,7 @@ test_namespace() {
 
 # Without end, to each of the adapter's ports.
 datagrams() {
+	set_nice 0
 	# shellcheck disable=SC2016 # The peer's shell expands them.
 	exec "${peer_run[@]}" bash -c 'while :; do for port in 4791 4799 1004; do
 		printf %100s >"/dev/udp/$0/$port"; done; read -rt 0.005 <> <(:); done' "$1" 2>/dev/null
