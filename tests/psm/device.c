@@ -527,7 +527,6 @@ static void test_other_namespace(void)
 	FAILS(assign(0), EXDEV);
 }
 
-/* Says when it is ready, and waits for the adapter to go. */
 /* The script takes the link down, and then sends a line. */
 static void test_link_flap(void)
 {
@@ -538,6 +537,7 @@ static void test_link_flap(void)
 	EQUAL(READ_ONCE(a->status->port), HFI1_STATUS_IB_READY | HFI1_STATUS_IB_CONF);
 }
 
+/* Says when it is ready, and waits for the adapter to go. */
 static void test_removed(void)
 {
 	struct vhfi_psm_header header = header_for(a, b, 0);
