@@ -33,6 +33,8 @@ struct hfi1_unit {
 	u16 number;
 	struct hfi1_status *status;
 	struct ib_event_handler event_handler;
+	/* Held from a look at the link until that is reported. @link_lost does not take it. */
+	struct mutex link_lock;
 	struct delayed_work link_lost;
 
 	/* Covers the rest. */

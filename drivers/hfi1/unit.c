@@ -36,12 +36,14 @@ static void report_link_lost(struct work_struct *work)
 
 static void report_link(struct hfi1_unit *unit, struct vhfi_device *dev)
 {
-	if (!READ_ONCE(dev->port_active)) {
+	mutex_lock(&unit->link_lock);
+	if (READ_ONCE(dev->port_active)) {
+		cancel_delayed_work_sync(&unit->link_lost);
+		WRITE_ONCE(unit->status->port, HFI1_STATUS_IB_READY | HFI1_STATUS_IB_CONF);
+	} else {
 		schedule_delayed_work(&unit->link_lost, LINK_GRACE);
-		return;
 	}
-	cancel_delayed_work_sync(&unit->link_lost);
-	WRITE_ONCE(unit->status->port, HFI1_STATUS_IB_READY | HFI1_STATUS_IB_CONF);
+	mutex_unlock(&unit->link_lock);
 }
 
 static void stop_reports(struct hfi1_unit *unit)
@@ -77,6 +79,7 @@ static int create_unit(struct vhfi_device *dev, u16 number)
 	if (!unit)
 		return -ENOMEM;
 	kref_init(&unit->kref);
+	mutex_init(&unit->link_lock);
 	mutex_init(&unit->lock);
 	unit->dev = dev;
 	unit->number = number;
