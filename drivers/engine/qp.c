@@ -322,11 +322,15 @@ int eng_qp_modify(struct eng_adapter *adapter, struct vhfi_command *cmd)
 	return status;
 }
 
+/* Raises no event: the SMB Direct client cannot take one while it is connecting. */
 int eng_qp_fail_connections(struct eng_adapter *adapter, struct vhfi_command *cmd)
 {
 	struct eng_slots *slots = eng_table_slots(&adapter->qps);
 	u32 position;
 
+	/* One guest could keep all the others' commands waiting. */
+	if (adapter->fabric_id)
+		return VHFI_CMD_INVALID;
 	for (position = 0; position <= slots->mask; position++) {
 		struct eng_qp *qp = eng_slots_at(slots, position);
 		struct eng_lane *lane;
@@ -334,7 +338,7 @@ int eng_qp_fail_connections(struct eng_adapter *adapter, struct vhfi_command *cm
 		if (!qp || !qp->domain.privileged || qp->datagram)
 			continue;
 		lane = lock_both(qp);
-		eng_qp_break(qp, VHFI_EVENT_QP_FATAL);
+		WRITE_ONCE(qp->state, VHFI_QPS_ERR);
 		unlock_both(lane, qp);
 		flush_in_turns(qp);
 	}

@@ -67,7 +67,7 @@ enum vhfi_command_opcode {
 	VHFI_CMD_INSPECT_NEXT,
 	VHFI_CMD_START_TRACE,
 	VHFI_CMD_STOP_TRACE,
-	/* Every privileged RC and UC QP fails, and has been flushed by the answer. */
+	/* Every privileged RC and UC QP fails, and is flushed by the answer. Not on a card. */
 	VHFI_CMD_FAIL_CONNECTIONS,
 	VHFI_NR_COMMANDS,
 };

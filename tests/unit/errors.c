@@ -145,7 +145,7 @@ TEST(fail_connections, LOCAL)
 		if (type != VHFI_QP_UD) {
 			CHECK(!vhfi_cq_is_empty(&a.recv_cq.reader));
 			RECEIVED(&a, FLUSH_ERR);
-			EQUAL(take_events(a.node, a.handle, NULL), BIT(VHFI_EVENT_QP_FATAL));
+			EQUAL(take_events(a.node, a.handle, NULL), 0);
 		}
 		CHECK(is_quiet(&a) && is_quiet(&b));
 	}

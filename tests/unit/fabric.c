@@ -45,6 +45,13 @@ TEST(fabric_copies_once, LOCAL)
 	EQUAL(counter(&b, bytes_received), counter(&a, bytes_sent));
 }
 
+TEST(fabric_refuses_fail_connections, LOCAL)
+{
+	set_up();
+	EQUAL(command(a.node, &(struct vhfi_command) { VHFI_CMD_FAIL_CONNECTIONS }),
+	      VHFI_CMD_INVALID);
+}
+
 TEST(fabric_doorbell_serves_every_context, LOCAL)
 {
 	struct end c;
