@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * What the link itself can do: half of a UDP round trip in microseconds, with
- * both sides spinning as perftest's do, or TCP's throughput in MiB/s.
+ * What the link itself can do: half of a round trip in microseconds, with both
+ * sides spinning as perftest's do or else sleeping, or TCP's throughput in MiB/s.
  */
 #include <arpa/inet.h>
+#include <netinet/tcp.h>
 #include <stdbool.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "bench.h"
@@ -12,21 +14,29 @@
 #define PORT		18601
 #define ROUND_TRIPS	1000
 #define STREAM_SECONDS	1
+/* Longer messages go by TCP, which the NIC segments. */
+#define MAX_DATAGRAM	1400
 
 static struct sockaddr_in address = { .sin_family = AF_INET };
 static char buffer[1 << 20];
+static ssize_t length;
+static bool spins;
 
-static void spin_for_datagram(int fd)
+static void await_message(int fd)
 {
-	socklen_t size = sizeof(address);
+	for (ssize_t left = length; left;) {
+		socklen_t size = sizeof(address);
+		ssize_t got = recvfrom(fd, buffer, left, spins ? MSG_DONTWAIT : 0, (void *)&address,
+				       &size);
 
-	while (recvfrom(fd, buffer, 8, MSG_DONTWAIT, (void *)&address, &size) < 0)
-		;
+		must(got);
+		left -= MAX(got, 0);
+	}
 }
 
-static void send_datagram(int fd)
+static void send_message(int fd)
 {
-	must(sendto(fd, buffer, 8, 0, (void *)&address, sizeof(address)) == 8);
+	must(sendto(fd, buffer, length, 0, (void *)&address, sizeof(address)) == length);
 }
 
 static void ping(int fd)
@@ -36,8 +46,8 @@ static void ping(int fd)
 	for (int i = 0; i < ROUND_TRIPS; i++) {
 		double start = now();
 
-		send_datagram(fd);
-		spin_for_datagram(fd);
+		send_message(fd);
+		await_message(fd);
 		times[i] = now() - start;
 	}
 	printf("%f\n", median(times, ROUND_TRIPS) / 2 * 1000000);
@@ -65,8 +75,8 @@ static void serve(int tcp, int udp, bool latency)
 	must(!bind(tcp, (void *)&address, sizeof(address)) && !listen(tcp, 1));
 	tcp = accept(tcp, NULL, NULL);
 	for (int i = 0; latency && i < ROUND_TRIPS; i++) {
-		spin_for_datagram(udp);
-		send_datagram(udp);
+		await_message(length > MAX_DATAGRAM ? tcp : udp);
+		send_message(length > MAX_DATAGRAM ? tcp : udp);
 	}
 	while (read(tcp, buffer, sizeof(buffer)) > 0)
 		;
@@ -75,18 +85,23 @@ static void serve(int tcp, int udp, bool latency)
 int main(int argc, char **argv)
 {
 	int tcp = socket(AF_INET, SOCK_STREAM, 0), udp = socket(AF_INET, SOCK_DGRAM, 0);
-	bool latency = argc > 1 && !strcmp(argv[1], "latency");
+	const int on = 1;
+	bool latency;
 
-	if (argc < 2 || (argc > 2 && inet_pton(AF_INET, argv[2], &address.sin_addr) != 1))
-		errx(2, "usage: socket latency|bandwidth [SERVER]");
+	if (argc < 3 || (argc > 3 && inet_pton(AF_INET, argv[3], &address.sin_addr) != 1))
+		errx(2, "usage: socket spin|sleep|stream BYTES [SERVER]");
+	latency = strcmp(argv[1], "stream");
+	spins = !strcmp(argv[1], "spin");
+	length = MIN(strtoul(argv[2], NULL, 0), sizeof(buffer));
 	address.sin_port = htons(PORT);
-	if (argc == 2) {
+	must(!latency || !setsockopt(tcp, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)));
+	if (argc == 3) {
 		serve(tcp, udp, latency);
 		return 0;
 	}
 	must(!connect(tcp, (void *)&address, sizeof(address)));
 	if (latency)
-		ping(udp);
+		ping(length > MAX_DATAGRAM ? tcp : udp);
 	else
 		stream(tcp);
 	return 0;
