@@ -53,6 +53,17 @@ static inline void ib_umem_odp_unmap_dma_pages(struct ib_umem_odp *umem, u64 sta
 #define vhfi_cgroup_uncharge_handle(cgroup, ibdev)	do { } while (0)
 #endif
 
+/* How the core's own object for a process's CQ, QP or SRQ begins. No installed header has it. */
+struct vhfi_uverbs_object {
+	struct ib_uobject uobject;
+	void *event_file;
+	/* Only a CQ has @completions. */
+	struct vhfi_uverbs_events {
+		struct list_head unread;
+		u32 nr_read;
+	} async, completions;
+};
+
 /* The last argument of create_cq. */
 #if KERNEL_VERSION(6, 11, 0) > LINUX_VERSION_CODE
 #define vhfi_cq_input		ib_udata

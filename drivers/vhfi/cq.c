@@ -12,7 +12,8 @@ static void dispatch(struct vhfi_event_target *target, enum vhfi_event_type type
 	};
 
 	/* A dead adapter wakes every CQ, and one that is only polled would warn of that. */
-	if (type == VHFI_EVENT_COMPLETION && ibcq->comp_handler && ibcq->poll_ctx != IB_POLL_DIRECT)
+	if (type == VHFI_EVENT_COMPLETION && ibcq->comp_handler &&
+	    ibcq->poll_ctx != IB_POLL_DIRECT && vhfi_event_admit(target, ibcq->uobject, type))
 		ibcq->comp_handler(ibcq, ibcq->cq_context);
 	else if (type == VHFI_EVENT_CQ_ERR && ibcq->event_handler)
 		ibcq->event_handler(&event, ibcq->cq_context);

@@ -94,6 +94,8 @@ struct vhfi_send_context {
 /* Part of an object that has events. */
 struct vhfi_event_target {
 	u32 handle;
+	/* How many the core has queued for a process. */
+	atomic_t nr_queued;
 	void (*dispatch)(struct vhfi_event_target *target, enum vhfi_event_type type);
 };
 
@@ -243,6 +245,8 @@ void vhfi_events_close(struct vhfi_device *dev);
 void vhfi_events_flush(struct vhfi_device *dev);
 void vhfi_events_divert(void);
 void vhfi_events_restore(void);
+bool vhfi_event_admit(struct vhfi_event_target *target, const void *uobject,
+		      enum vhfi_event_type type);
 int vhfi_event_target_add(struct vhfi_device *dev, struct vhfi_event_target *target);
 void vhfi_event_target_remove(struct vhfi_device *dev, struct vhfi_event_target *target);
 

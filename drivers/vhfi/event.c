@@ -11,6 +11,8 @@
 #include <linux/sched/isolation.h>
 #include "trace.h"
 
+#define MAX_UNREAD	64
+
 /* How many verbs that may enable soft interrupts are under way on this CPU. */
 static DEFINE_PER_CPU(unsigned int, diversions);
 
@@ -165,6 +167,28 @@ void vhfi_events_close(struct vhfi_device *dev)
 		destroy_workqueue(dev->events.queue);
 	vhfi_memory_free(dev, dev->events.memory);
 	xa_destroy(&dev->events.targets);
+}
+
+/*
+ * The core would queue events for a process without limit, and charge them to
+ * no one. One that is refused is not missed: the object has others waiting.
+ */
+bool vhfi_event_admit(struct vhfi_event_target *target, const void *uobject,
+		      enum vhfi_event_type type)
+{
+	const struct vhfi_uverbs_object *object = uobject;
+	const struct vhfi_uverbs_events *core;
+
+	if (!object)
+		return true;
+	core = type == VHFI_EVENT_COMPLETION ? &object->completions : &object->async;
+	/* The core drops an event that it has no channel or no memory for. */
+	if (list_empty(&core->unread))
+		atomic_set(&target->nr_queued, READ_ONCE(core->nr_read));
+	if ((s32)(atomic_read(&target->nr_queued) - READ_ONCE(core->nr_read)) >= MAX_UNREAD)
+		return false;
+	atomic_inc(&target->nr_queued);
+	return true;
 }
 
 /* Handles are not reused soon, so that a late event finds nothing. */

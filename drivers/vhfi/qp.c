@@ -22,7 +22,7 @@ static void dispatch(struct vhfi_event_target *target, enum vhfi_event_type type
 		.event = events[type],
 	};
 
-	if (event.event && ibqp->event_handler)
+	if (event.event && ibqp->event_handler && vhfi_event_admit(target, ibqp->uobject, type))
 		ibqp->event_handler(&event, ibqp->qp_context);
 }
 

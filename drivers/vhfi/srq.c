@@ -11,7 +11,8 @@ static void dispatch(struct vhfi_event_target *target, enum vhfi_event_type type
 		.event = IB_EVENT_SRQ_LIMIT_REACHED,
 	};
 
-	if (type == VHFI_EVENT_SRQ_LIMIT && ibsrq->event_handler)
+	if (type == VHFI_EVENT_SRQ_LIMIT && ibsrq->event_handler &&
+	    vhfi_event_admit(target, ibsrq->uobject, type))
 		ibsrq->event_handler(&event, ibsrq->srq_context);
 }
 

@@ -428,3 +428,15 @@ bool cq_is_empty(struct endpoint *ep)
 
 	return !poll_one(ep, &wc);
 }
+
+/* From the client to the server. */
+void send_one(struct endpoint *ep, u64 id)
+{
+	if (client)
+		EQUAL(post(ep, id, IBV_WR_SEND, 0, 64), 0);
+	else
+		EQUAL(post_receive(ep, id, 0, 64), 0);
+	COMPLETES(ep, id, IBV_WC_SUCCESS);
+	CHECK(client || holds_peer_data(ep, 0, 0, 64));
+	meet();
+}

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Queue depths, QP states, flushing and events. */
-#include <poll.h>
-
+/* Queue depths, QP states and flushing. */
 #include "test.h"
 
 /* Fill both queues, see one more request refused, and then see all the others arrive. */
@@ -115,17 +113,6 @@ static void check_limits(struct endpoint *ep)
 	CHECK(!ibv_create_cq(context, device.max_cqe + 1, NULL, NULL, 0));
 	EQUAL(ibv_destroy_cq(ep->cq), EBUSY);
 	EQUAL(ibv_dealloc_pd(ep->pd), EBUSY);
-}
-
-static void send_one(struct endpoint *ep, u64 id)
-{
-	if (client)
-		EQUAL(post(ep, id, IBV_WR_SEND, 0, 64), 0);
-	else
-		EQUAL(post_receive(ep, id, 0, 64), 0);
-	COMPLETES(ep, id, IBV_WC_SUCCESS);
-	CHECK(client || holds_peer_data(ep, 0, 0, 64));
-	meet();
 }
 
 /* The server stays in RTR, where its first packet raises an event. */
@@ -253,70 +240,5 @@ TEST(eager_buffers_fill_up)
 	}
 	if (!client)
 		await_counter("eager_receives", eager);
-	ep_close(ep);
-}
-
-static void take_notification(struct endpoint *ep)
-{
-	struct ibv_cq *cq;
-	void *cookie;
-
-	EQUAL(ibv_get_cq_event(ep->channel, &cq, &cookie), 0);
-	CHECK(cq == ep->cq);
-	ibv_ack_cq_events(cq, 1);
-}
-
-static bool is_notified(struct endpoint *ep)
-{
-	struct pollfd channel = { .fd = ep->channel->fd, .events = POLLIN };
-
-	return poll(&channel, 1, 20);
-}
-
-TEST(completion_channel)
-{
-	struct endpoint *ep = ep_open((struct config) {});
-	struct request request;
-
-	EQUAL(ibv_req_notify_cq(ep->cq, 0), 0);
-	send_one(ep, 1);
-	take_notification(ep);
-	send_one(ep, 2);
-	CHECK(!is_notified(ep));
-
-	EQUAL(ibv_req_notify_cq(ep->cq, 1), 0);
-	send_one(ep, 3);
-	CHECK(!is_notified(ep));
-	if (client) {
-		prepare(ep, &request, 4, IBV_WR_SEND, 0, 64);
-		request.wr.send_flags |= IBV_SEND_SOLICITED;
-		EQUAL(post_list(ep, &request.wr), 0);
-	} else {
-		EQUAL(post_receive(ep, 4, 0, 64), 0);
-		take_notification(ep);
-	}
-	COMPLETES(ep, 4, IBV_WC_SUCCESS);
-	meet();
-
-	/* An error counts as solicited. */
-	EQUAL(ibv_req_notify_cq(ep->cq, 1), 0);
-	EQUAL(post_receive(ep, 5, 0, 64), 0);
-	ep_move(ep, IBV_QPS_ERR);
-	take_notification(ep);
-	COMPLETES(ep, 5, IBV_WC_WR_FLUSH_ERR);
-	ep_close(ep);
-}
-
-TEST(cq_overrun)
-{
-	struct endpoint *ep = ep_open((struct config) { .cq_depth = 4 });
-	int i;
-
-	if (client) {
-		for (i = 0; i <= ep->cq->cqe; i++)
-			EQUAL(post(ep, i, IBV_WR_RDMA_WRITE, 0, 8), 0);
-		EQUAL(await_events(EVENT(CQ_ERR) | EVENT(QP_FATAL)), 0);
-		EQUAL(ep_state(ep), IBV_QPS_ERR);
-	}
 	ep_close(ep);
 }

@@ -167,5 +167,6 @@ bool poll_one(struct endpoint *ep, struct ibv_wc *wc);
 struct ibv_wc await_completion(struct endpoint *ep);
 struct ibv_wc expect_completion(struct endpoint *ep, u64 id, enum ibv_wc_status status);
 bool cq_is_empty(struct endpoint *ep);
+void send_one(struct endpoint *ep, u64 id);
 
 #endif
