@@ -86,7 +86,8 @@ bool vhfi_skb_add_chunk(struct sk_buff *skb, struct page_frag *chunk, u32 length
 		skb_coalesce_rx_frag(skb, count - 1, length, length);
 	} else if (count < MAX_SKB_FRAGS) {
 		get_page(chunk->page);
-		skb_add_rx_frag(skb, count, chunk->page, chunk->offset, length, length);
+		/* No socket limits these, so a queue must know all the memory that one holds. */
+		skb_add_rx_frag(skb, count, chunk->page, chunk->offset, length, chunk->size);
 	} else {
 		return false;
 	}

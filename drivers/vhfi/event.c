@@ -171,7 +171,7 @@ void vhfi_events_close(struct vhfi_device *dev)
 
 /*
  * The core would queue events for a process without limit, and charge them to
- * no one. One that is refused is not missed: the object has others waiting.
+ * no one. One is refused only while its object has others waiting.
  */
 bool vhfi_event_admit(struct vhfi_event_target *target, const void *uobject,
 		      enum vhfi_event_type type)
