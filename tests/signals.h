@@ -19,7 +19,7 @@ static inline void count_signal(int number)
 		ualarm(0, 0);
 }
 
-/* One each millisecond, without SA_RESTART. The mappings make the kernel's walk longer than that. */
+/* One each millisecond, without SA_RESTART. The mappings make the kernel's walk take longer. */
 static inline bool start_signals(void)
 {
 	struct sigaction action = { .sa_handler = count_signal };
