@@ -38,7 +38,7 @@ struct eng_lane {
 	bool has_frames;
 	/* Among them is an answer that an ACK must not overtake. */
 	bool has_responses;
-	/* This turn has posts for a QP that was waiting for an answer from the wire. */
+	/* This turn has posts that follow an unanswered one onto the wire. */
 	bool pipelined;
 	/* QPs that owe an ACK for this batch of received frames. */
 	u32 nr_unanswered;

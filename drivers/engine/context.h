@@ -18,8 +18,12 @@ struct eng_watch {
 	bool on;
 	/* The last look found blocks waiting, and no doorbell has come since. */
 	bool suspect;
+	/* Some of this stream has gone onto the wire. */
+	bool on_wire;
 	u32 singles;
 	u32 wire_doorbells;
+	/* The QP of the last reliable post for the wire. */
+	u32 wire_qpn;
 	u64 saved;
 	u64 last_doorbell;
 	u64 not_before;

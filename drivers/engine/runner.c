@@ -84,10 +84,21 @@ void eng_qp_run_answered(struct eng_lane *lane, struct eng_qp *qp)
 		sq->stream_answers--;
 }
 
+/* Whether the context's last post for the wire, on whichever QP, has yet to be answered. */
+static eng_apart bool follows_onto_wire(struct eng_qp *qp)
+{
+	struct eng_watch *watch = &qp->context->watch;
+	struct eng_qp *last = eng_table_find(&qp->domain.adapter->qps, watch->wire_qpn);
+
+	watch->wire_qpn = qp->object.id;
+	return last && last->context == qp->context && last->sq.next_psn != last->sq.unacked_psn;
+}
+
 /* Like eng_qp_run(), but only for what the PIO block in the lane announces. */
 void eng_qp_run_block(struct eng_lane *lane, struct eng_qp *qp)
 {
-	lane->pipelined |= !qp->path.local && qp->sq.next_psn != qp->sq.unacked_psn;
+	if (!qp->path.local && qp->reliable)
+		lane->pipelined |= follows_onto_wire(qp);
 	if (lane->wqe.opcode == VHFI_OP_NOTICE)
 		eng_qp_run(lane, qp);
 	else if (!vhfi_before(lane->wqe.index, qp->sq.head) && !leaves_it_to_answer(lane, qp))

@@ -12,6 +12,8 @@
 /* Blocks that have waited so long belong to a poster that has stopped, or is slow. */
 #define GRACE			(PERIOD / 4)
 #define MAX_SILENCE		(4 * PERIOD)
+/* A stream on the wire pauses for its answers, and starts again one slow pass at a time. */
+#define MAX_WIRE_SILENCE	(32 * PERIOD)
 /* Doorbells in a row for one block each. */
 #define MAX_SINGLES		16
 /* The doorbells that a watch must save, to make up for the delay that may end it. */
@@ -53,7 +55,8 @@ static u64 look(struct eng_context *context, u64 now)
 	struct eng_watch *watch = &context->watch;
 	u64 silence = now - watch->last_doorbell;
 
-	if (watch->suspect || silence > MAX_SILENCE || watch->singles > MAX_SINGLES)
+	if (watch->suspect || watch->singles > MAX_SINGLES ||
+	    silence > (watch->on_wire ? MAX_WIRE_SILENCE : MAX_SILENCE))
 		return 0;
 	watch->suspect = silence > GRACE && eng_context_has_work(context);
 	return watch->suspect ? GRACE : PERIOD;
@@ -120,6 +123,7 @@ void eng_watch_note_doorbell(struct eng_context *context, u32 blocks, bool on_wi
 	WRITE_ONCE(context->pio->streaming, 0);
 	watch->last_doorbell = now;
 	watch->suspect = false;
+	watch->on_wire = on_wire || (watch->on && watch->on_wire);
 	if (watch->on) {
 		watch->saved += (blocks - 1) * (on_wire ? WIRE_WEIGHT : 1);
 		watch->singles = blocks > 1 ? 0 : watch->singles + 1;

@@ -304,6 +304,20 @@ void end_connect(struct end *end, struct end *peer)
 	vhfi_wq_start(&end->rq, &end->port, end->qpn, end->rq.posted);
 }
 
+/* Another QP on the send context of @end, connected to @peer, which may be itself. */
+void end_create_beside(struct end *new, struct end *end, struct end *peer)
+{
+	struct vhfi_command cmd;
+
+	end_create(new, end->node);
+	cmd = new->create;
+	cmd.create_qp.send_context = end->port.id;
+	EQUAL(command(end->node, &cmd), VHFI_CMD_OK);
+	new->qpn = cmd.id;
+	end_connect(new, peer);
+	vhfi_wq_start(&new->sq, &end->port, new->qpn, cmd.create_qp.first_index);
+}
+
 void pair_create(struct end *x, struct end *y)
 {
 	end_create(x, &nodes[0]);
@@ -314,8 +328,10 @@ void pair_create(struct end *x, struct end *y)
 
 void doorbell(struct end *end)
 {
-	if (eng_doorbell(end->node->adapter, end->port.id))
-		eng_doorbell_defer(end->node->adapter, end->port.id);
+	u32 id = end->sq.port->id;
+
+	if (eng_doorbell(end->node->adapter, id))
+		eng_doorbell_defer(end->node->adapter, id);
 }
 
 /* A datagram goes to the peer that the end was connected to. */

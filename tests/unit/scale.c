@@ -28,27 +28,13 @@ static struct vhfi_sge repeat(struct end *end)
 	}) };
 }
 
-/* Another QP on the send context of @end, connected to itself. */
-static void create_beside(struct end *new, struct end *end)
-{
-	struct vhfi_command cmd;
-
-	end_create(new, end->node);
-	cmd = new->create;
-	cmd.create_qp.send_context = end->port.id;
-	EQUAL(command(end->node, &cmd), VHFI_CMD_OK);
-	new->qpn = cmd.id;
-	end_connect(new, new);
-	vhfi_wq_start(&new->sq, &end->port, new->qpn, cmd.create_qp.first_index);
-}
-
 TEST(short_message_overtakes_long, LOCAL | WIRE)
 {
 	struct vhfi_sge local, remote, word;
 	struct end beside;
 
 	pair_create(&a, &b);
-	create_beside(&beside, &a);
+	end_create_beside(&beside, &a, &beside);
 	word = span(&beside.region, 0, 8);
 	local = repeat(&a);
 	remote = repeat(&b);

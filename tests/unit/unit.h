@@ -144,6 +144,7 @@ void end_create(struct end *end, struct node *node);
 u32 end_move(struct end *end, u8 state);
 u32 end_state(struct end *end);
 void end_connect(struct end *end, struct end *peer);
+void end_create_beside(struct end *new, struct end *end, struct end *peer);
 void pair_create(struct end *x, struct end *y);
 
 void doorbell(struct end *end);

@@ -105,6 +105,47 @@ TEST(watch_ends_when_idle, LOCAL)
 	EQUAL(a.port.status->watched, 0);
 }
 
+/* One request on each of two QPs, many times over. True if that starts a watch. */
+static bool take_turns(struct end *neighbour, bool overlap)
+{
+	for (u32 i = 0; i < 40 && !a.port.status->watched; i++) {
+		post(&a, VHFI_OP_WRITE, NOWHERE, NOWHERE);
+		if (!overlap)
+			settle();
+		post(neighbour, VHFI_OP_WRITE, NOWHERE, NOWHERE);
+		SENT(&a, SUCCESS);
+		SENT(neighbour, SUCCESS);
+	}
+	return a.port.status->watched;
+}
+
+static bool watch_outlasts(u64 silence)
+{
+	for (silence /= MSEC / 20; silence; silence--)
+		pass_time(MSEC / 20);
+	return a.port.status->watched;
+}
+
+TEST(stream_across_qps_is_watched, WIRE)
+{
+	struct end c, d;
+
+	pair_create(&a, &b);
+	end_create(&d, b.node);
+	end_create_beside(&c, &a, &d);
+	end_connect(&d, &c);
+	CHECK(!take_turns(&c, false));
+	CHECK(take_turns(&c, true));
+	CHECK(watch_outlasts(8 * MSEC));
+	CHECK(!watch_outlasts(10 * MSEC));
+	/* The next stream is not known to be for the wire. */
+	a.port.pio->streaming = 1;
+	post(&a, VHFI_OP_WRITE, NOWHERE, NOWHERE);
+	SENT(&a, SUCCESS);
+	CHECK(watch_outlasts(MSEC));
+	CHECK(!watch_outlasts(2 * MSEC));
+}
+
 TEST(sleeper_is_not_polled, LOCAL)
 {
 	u32 i;
