@@ -23,8 +23,9 @@
 #define RENEWAL_TIME		(HZ / 4)
 #define RETRY_TIME		(5 * HZ)
 #define BAN_TIME		(30 * HZ)
-/* So many in one renewal time mean a path that takes the trial, but not the data. */
+/* A peer that stalls makes many QPs repeat once. A path that takes only the trial keeps on. */
 #define MAX_REPEATS		64
+#define MAX_STRIKES		4
 
 static bool fast_framing = true;
 module_param(fast_framing, bool, 0644);
@@ -58,7 +59,6 @@ bool vhfi_agreement_ask(struct vhfi_agreement *agreement, u32 *nonce)
 		return false;
 	*nonce = get_random_u32();
 	WRITE_ONCE(agreement->nonce, *nonce);
-	WRITE_ONCE(agreement->repeats, 0);
 	WRITE_ONCE(agreement->next_ask,
 		   now + (now < READ_ONCE(agreement->until) ? RENEWAL_TIME : RETRY_TIME));
 	return true;
@@ -71,8 +71,15 @@ bool vhfi_agreement_awaits(const struct vhfi_agreement *agreement, u32 nonce)
 
 void vhfi_agreement_renew(struct vhfi_agreement *agreement)
 {
+	bool is_lossy = xchg(&agreement->repeats, 0) > MAX_REPEATS;
+	u32 strikes = is_lossy ? READ_ONCE(agreement->strikes) + 1 : 0;
 	u64 now = get_jiffies_64();
 
+	WRITE_ONCE(agreement->strikes, strikes);
+	if (strikes >= MAX_STRIKES) {
+		WRITE_ONCE(agreement->until, 0);
+		WRITE_ONCE(agreement->banned_until, now + BAN_TIME);
+	}
 	if (now < READ_ONCE(agreement->banned_until))
 		return;
 	WRITE_ONCE(agreement->until, now + AGREEMENT_TIME);
@@ -82,19 +89,12 @@ void vhfi_agreement_renew(struct vhfi_agreement *agreement)
 bool vhfi_fast_is_agreed(struct vhfi_route *route, const struct eng_frame *frame)
 {
 	struct vhfi_agreement *agreement = &route->agreement;
-	u32 repeats;
 
 	if (!frame->reliable || !vhfi_agreement_holds(agreement))
 		return false;
-	if (!frame->repeated)
-		return true;
-	repeats = READ_ONCE(agreement->repeats) + 1;
-	WRITE_ONCE(agreement->repeats, repeats);
-	if (repeats > MAX_REPEATS) {
-		WRITE_ONCE(agreement->until, 0);
-		WRITE_ONCE(agreement->banned_until, get_jiffies_64() + BAN_TIME);
-	}
-	return false;
+	if (frame->repeated)
+		WRITE_ONCE(agreement->repeats, READ_ONCE(agreement->repeats) + 1);
+	return !frame->repeated;
 }
 
 /* After the IP header, which it corrects. */

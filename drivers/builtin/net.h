@@ -17,8 +17,10 @@ struct vhfi_agreement {
 	u64 next_ask;
 	u64 banned_until;
 	u32 nonce;
-	/* Frames that have had to be sent again since the peer was last asked. */
+	/* Batches that have had to be sent again since the last renewal. */
 	u32 repeats;
+	/* Renewals in a row with too many of those. */
+	u32 strikes;
 };
 
 /* Whoever swaps it out of its slot frees it. */
