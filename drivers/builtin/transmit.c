@@ -123,7 +123,8 @@ static bool start(struct batch *batch, struct vhfi_address *address, const struc
 
 	if (!route || frame->header_size + frame->length > dst_mtu(route->dst))
 		return false;
-	batch->linear = frame->length <= MAX_LINEAR;
+	/* A neighbour's queue has room for few chunks, and nothing repeats what is unreliable. */
+	batch->linear = frame->length <= MAX_LINEAR || !frame->reliable;
 	skb = vhfi_skb_alloc(address, route->dst, batch->linear ? frame->length : 0);
 	if (!skb)
 		return false;
