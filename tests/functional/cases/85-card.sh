@@ -157,8 +157,9 @@ test_kill_card() {
 	rmmod vhfi
 }
 
+# One connection that waited for the whole boot would back off for longer than the test may take.
 peer_is_up() {
-	on_peer true 2>/dev/null
+	timeout 4 "${peer_run[@]}" true 2>/dev/null
 }
 
 test_reset_guest() {
