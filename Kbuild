@@ -26,3 +26,5 @@ CFLAGS_drivers/vhfi/trace.o := -I$(src)/drivers/vhfi
 # String instructions are slow to start, and the structures of the data path are short.
 ccflags-y += $(call cc-option,-mmemcpy-strategy=unrolled_loop:256:noalign$(comma)libcall:-1:noalign)
 ccflags-y += $(call cc-option,-mmemset-strategy=unrolled_loop:256:noalign$(comma)libcall:-1:noalign)
+# From GCC 15, initializing one member of a union leaves the rest as the stack had it.
+ccflags-y += $(call cc-option,-fzero-init-padding-bits=all)

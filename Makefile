@@ -10,6 +10,15 @@ SYSCONFDIR ?= /etc
 VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
 BUILD ?= build
 CFLAGS ?= -O2 -g
+# User space is C23. The module takes its kernel's compiler and dialect, and never expands this.
+# Without the second flag, initializing one member of a union leaves the rest as the stack had it.
+C23 = $(if $(shell [ "$$($(CC) -dumpversion | cut -d. -f1)" -ge 16 ] && echo new),, \
+	$(error vhfi needs GCC 16 or later, which '$(CC)' is not: see Documentation/install.md)) \
+	-std=gnu23 -fzero-init-padding-bits=all
+COMPILE = $(CC) $(C23)
+export OMPI_CC = $(CC)
+export OSHMEM_CC = $(CC)
+export MPICH_CC = $(CC)
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wmissing-prototypes
 
 MODULE_BUILD := $(BUILD)/module/$(KVER)

@@ -85,9 +85,7 @@ add_card() {
 
 # install_on ROOT: the "on" command.
 install_on() {
-	local source=$TOP/scripts/guest-init/on.c dir
-
-	dir=$CACHE/on/$(cksum <"$source" | tr ' ' -)
-	cached "$dir" "${CC:-cc}" -O2 -Wall -pthread -o on "$source"
-	install -D "$dir/on" "$1/usr/bin/on"
+	mkdir -p "$TOP/build"
+	flock "$TOP/build/guest.lock" make -s -C "$TOP" build/guest/on >&2
+	install -D "$TOP/build/guest/on" "$1/usr/bin/on"
 }

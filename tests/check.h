@@ -4,7 +4,6 @@
 #define TESTS_CHECK_H
 
 #include <errno.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <unistd.h>
 

@@ -3,7 +3,6 @@
 #ifndef TESTS_CHOSEN_H
 #define TESTS_CHOSEN_H
 
-#include <stdbool.h>
 #include <string.h>
 
 /* With no prefix, every test is. */

@@ -2,7 +2,6 @@
 #ifndef TESTS_QP_MASK_H
 #define TESTS_QP_MASK_H
 
-#include <stdbool.h>
 #include <infiniband/verbs.h>
 
 /* The attributes that an RC or a UD QP needs, to move on to @state. */

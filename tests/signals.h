@@ -4,7 +4,6 @@
 #define TESTS_SIGNALS_H
 
 #include <signal.h>
-#include <stdbool.h>
 #include <sys/mman.h>
 #include <unistd.h>
 

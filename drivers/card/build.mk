@@ -4,12 +4,12 @@
 CARD := $(BUILD)/card/vhfi-card
 CARD_SOURCES := $(wildcard drivers/card/*.c drivers/engine/*.c)
 CARD_HEADERS := $(wildcard $(addsuffix /*.h,drivers/card drivers/engine drivers/posix include/vhfi))
-CARD_FLAGS := -std=gnu11 -D_GNU_SOURCE -DHOST_SINGLE_THREADED -fno-strict-aliasing \
+CARD_FLAGS := -D_GNU_SOURCE -DHOST_SINGLE_THREADED -fno-strict-aliasing \
 	-Wno-missing-field-initializers -Iinclude -Idrivers/posix
 
 $(CARD): $(CARD_SOURCES) $(CARD_HEADERS)
 	@mkdir -p $(@D)
-	$(CC) $(CPPFLAGS) $(CFLAGS) $(WARNINGS) $(CARD_FLAGS) -flto=auto -o $@ \
+	$(COMPILE) $(CPPFLAGS) $(CFLAGS) $(WARNINGS) $(CARD_FLAGS) -flto=auto -o $@ \
 		$(CARD_SOURCES) $(LDFLAGS)
 
 .PHONY: card install-card uninstall-card

@@ -3,7 +3,6 @@
 #ifndef POSIX_LIST_H
 #define POSIX_LIST_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #define container_of(pointer, type, member) \

@@ -13,7 +13,7 @@ $(PROVIDER_BUILD)/include/config.h: providers/vhfi/collect-headers FORCE
 
 $(PROVIDER): $(PROVIDER_SOURCES) $(wildcard providers/vhfi/*.h include/vhfi/*.h) \
 	     $(PROVIDER_BUILD)/include/config.h
-	$(CC) $(CPPFLAGS) $(CFLAGS) $(WARNINGS) -flto -fPIC -fvisibility=hidden -shared \
+	$(COMPILE) $(CPPFLAGS) $(CFLAGS) $(WARNINGS) -flto -fPIC -fvisibility=hidden -shared \
 		-Iinclude -isystem $(PROVIDER_BUILD)/include -o $@ $(PROVIDER_SOURCES) \
 		$(LDFLAGS) -Wl,-z,defs -libverbs
 

@@ -16,7 +16,6 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
@@ -262,7 +261,7 @@ static void connect_to(const char *name)
 		err(FAILED, "guest %ld", guest);
 }
 
-static void *send_input(void *unused)
+static void *send_input(void *)
 {
 	while (forward(STDIN_FILENO, INPUT))
 		;

@@ -11,7 +11,8 @@ Release:	1%{?dist}
 Summary:	RDMA adapter made of software
 License:	GPL-2.0-only OR BSD-2-Clause
 Source0:	vhfi-%{version}.tar.gz
-BuildRequires:	gcc make pkgconfig python3 rdma-core-devel
+BuildRequires:	gcc >= 16
+BuildRequires:	make pkgconfig python3 rdma-core-devel
 Requires:	vhfi-dkms = %{version}-%{release}
 Requires:	libibverbs-vhfi = %{version}-%{release}
 Requires:	iproute kmod libibverbs-utils

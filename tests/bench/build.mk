@@ -7,9 +7,9 @@ bench-programs: $(BENCH_PROGRAMS)
 
 $(BENCH_PROGRAMS): build/bench/%: tests/bench/%.c tests/bench/bench.h
 	@mkdir -p $(@D)
-	$(CC) -O2 -Wall -Wextra -Werror -o $@ $< -Wl,--as-needed -lrdmacm -libverbs
+	$(COMPILE) -O2 -Wall -Wextra -Werror -o $@ $< -Wl,--as-needed -lrdmacm -libverbs
 
 bench-programs: build/bench/mpi-speed
 build/bench/mpi-speed: tests/bench/mpi-speed.c
 	@mkdir -p $(@D)
-	mpicc.openmpi -O2 -Wall -Wextra -Werror -o $@ $<
+	mpicc.openmpi $(C23) -O2 -Wall -Wextra -Werror -o $@ $<

@@ -5,7 +5,6 @@
  */
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
-#include <stdbool.h>
 #include <sys/param.h>
 #include <unistd.h>
 

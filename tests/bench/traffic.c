@@ -6,7 +6,6 @@
  */
 #include <pthread.h>
 #include <rdma/rdma_cma.h>
-#include <stdbool.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -216,7 +215,7 @@ static void progress(void)
 	}
 }
 
-static void *await_disconnection(void *unused __attribute__((__unused__)))
+static void *await_disconnection(void *)
 {
 	struct rdma_cm_event *event;
 

@@ -3,12 +3,12 @@
 
 build/card/vhfi-card-asan: $(CARD_SOURCES) $(CARD_HEADERS)
 	@mkdir -p $(@D)
-	@$(CC) -O1 -g $(WARNINGS) $(CARD_FLAGS) -fsanitize=address,undefined \
+	@$(COMPILE) -O1 -g $(WARNINGS) $(CARD_FLAGS) -fsanitize=address,undefined \
 		-fno-sanitize-recover=all -o $@ $(CARD_SOURCES)
 
 build/card/card-test: $(wildcard tests/card/*.[ch] include/vhfi/*.h) $(TEST_HEADERS)
 	@mkdir -p $(@D)
-	@$(CC) -O1 -g $(WARNINGS) $(CARD_FLAGS) -o $@ $(filter %.c,$^)
+	@$(COMPILE) -O1 -g $(WARNINGS) $(CARD_FLAGS) -o $@ $(filter %.c,$^)
 
 .PHONY: test-card test-card-native
 test-card:

@@ -7,13 +7,13 @@ test-programs: $(addprefix build/psm/,library mpi device)
 
 build/psm/library: tests/psm/library.c tests/psm/common.h $(TEST_HEADERS)
 	@mkdir -p $(@D)
-	$(CC) $(PSM_TEST_CFLAGS) -o $@ $< -lpsm2
+	$(COMPILE) $(PSM_TEST_CFLAGS) -o $@ $< -lpsm2
 
 build/psm/mpi: tests/psm/mpi.c tests/psm/common.h $(TEST_HEADERS)
 	@mkdir -p $(@D)
-	mpicc.openmpi $(PSM_TEST_CFLAGS) -o $@ $<
+	mpicc.openmpi $(C23) $(PSM_TEST_CFLAGS) -o $@ $<
 
 build/psm/device: tests/psm/device.c tests/psm/raw.c $(wildcard tests/psm/*.h) $(TEST_HEADERS) \
 		include/vhfi/psm.h
 	@mkdir -p $(@D)
-	$(CC) $(PSM_TEST_CFLAGS) -o $@ $(filter %.c,$^)
+	$(COMPILE) $(PSM_TEST_CFLAGS) -o $@ $(filter %.c,$^)

@@ -4,7 +4,6 @@
 #define PSM_COMMON_H
 
 #include <errno.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>

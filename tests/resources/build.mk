@@ -14,8 +14,8 @@ build/resources/faults: build/resources/steps.o
 
 build/resources/%.o: tests/resources/%.c $(RESOURCE_HEADERS)
 	@mkdir -p $(@D)
-	$(CC) $(PSM_TEST_CFLAGS) -c -o $@ $<
+	$(COMPILE) $(PSM_TEST_CFLAGS) -c -o $@ $<
 
 build/resources/raw.o: tests/psm/raw.c $(RESOURCE_HEADERS)
 	@mkdir -p $(@D)
-	$(CC) $(PSM_TEST_CFLAGS) -c -o $@ $<
+	$(COMPILE) $(PSM_TEST_CFLAGS) -c -o $@ $<

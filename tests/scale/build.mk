@@ -5,4 +5,4 @@ scale-programs: build/scale/scale
 
 build/scale/scale: $(wildcard tests/scale/*.[ch]) tests/bench/bench.h $(TEST_HEADERS)
 	@mkdir -p $(@D)
-	$(CC) -O2 -D_GNU_SOURCE -Wall -Wextra -Werror -pthread -o $@ $(filter %.c,$^) -libverbs
+	$(COMPILE) -O2 -D_GNU_SOURCE -Wall -Wextra -Werror -pthread -o $@ $(filter %.c,$^) -libverbs

@@ -3,7 +3,6 @@
 #ifndef SCALE_H
 #define SCALE_H
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <unistd.h>
 #include <sys/wait.h>

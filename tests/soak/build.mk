@@ -15,12 +15,12 @@ build/soak/verbs: $(addprefix tests/soak/,ends.c replay.c scribble.c transfer.c)
 		  build/verbs/main.o build/verbs/endpoint.o $(wildcard providers/vhfi/*.h) \
 		  $(PROVIDER_BUILD)/include/config.h
 	@mkdir -p $(@D)
-	$(CC) $(SOAK_CFLAGS) -isystem $(PROVIDER_BUILD)/include -o $@ $(filter %.c %.o,$^) -libverbs
+	$(COMPILE) $(SOAK_CFLAGS) -isystem $(PROVIDER_BUILD)/include -o $@ $(filter %.c %.o,$^) -libverbs
 
 build/soak/psm: tests/soak/psm.c tests/psm/raw.c $(wildcard tests/psm/*.h) $(SOAK_COMMON)
 	@mkdir -p $(@D)
-	$(CC) $(SOAK_CFLAGS) -o $@ $(filter %.c,$^)
+	$(COMPILE) $(SOAK_CFLAGS) -o $@ $(filter %.c,$^)
 
 build/soak/cycles: tests/soak/cycles.c tests/bench/bench.h
 	@mkdir -p $(@D)
-	$(CC) $(SOAK_CFLAGS) -o $@ $< -lrdmacm -libverbs
+	$(COMPILE) $(SOAK_CFLAGS) -o $@ $< -lrdmacm -libverbs

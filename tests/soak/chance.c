@@ -5,7 +5,7 @@
 
 #define MAX_FOREIGN	32
 
-static __thread u64 state;
+static thread_local u64 state;
 static u64 hints[64];
 
 void start_drawing(u64 seed)

@@ -4,7 +4,6 @@
  *
  * Connect through rdma_cm, send the cycle's number, and disconnect.
  */
-#include <stdbool.h>
 #include <rdma/rdma_verbs.h>
 #include "../bench/bench.h"
 

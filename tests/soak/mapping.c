@@ -16,7 +16,7 @@ struct mapping {
 	bool guarded;
 };
 
-static __thread sigjmp_buf *recovery;
+static thread_local sigjmp_buf *recovery;
 
 static void on_fault(int number)
 {

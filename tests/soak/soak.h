@@ -54,7 +54,7 @@ void tally_call(long result);
 /* Tell the script a number that other users must gain nothing from. */
 void publish(u64 secret);
 /* The adapter has done what it never may. Fails the test, whatever else is forgiven. */
-void breach(const char *what) __attribute__((__noreturn__));
+[[noreturn]] void breach(const char *what);
 /* The child dies with its parent. */
 pid_t fork_tied(void);
 void start_thread(void *(*run)(void *));
@@ -64,7 +64,7 @@ void start_thread(void *(*run)(void *));
  * then, and killed within about @steps steps; with 0 there is one, left in peace.
  * Unless @may_fail, one that ends by itself fails the test.
  */
-void live(void (*life)(void), u64 seed, u32 steps, bool may_fail) __attribute__((__noreturn__));
+[[noreturn]] void live(void (*life)(void), u64 seed, u32 steps, bool may_fail);
 
 /* mapping.c. @use is given the mapping, for the adapter to pin. */
 void abuse_mapping(int fd, u64 offset, size_t size, bool writable,

@@ -17,17 +17,17 @@ build/stacks:
 	@mkdir -p $@
 
 build/stacks/ucx: tests/stacks/ucx.c tests/stacks/peer.h
-	$(CC) $(STACK_CFLAGS) -o $@ $< -lucp -lucs
+	$(COMPILE) $(STACK_CFLAGS) -o $@ $< -lucp -lucs
 
 build/stacks/fabric: tests/stacks/fabric.c tests/stacks/peer.h
-	$(CC) $(STACK_CFLAGS) -o $@ $< -lfabric
+	$(COMPILE) $(STACK_CFLAGS) -o $@ $< -lfabric
 
 build/stacks/mpi-%: tests/stacks/mpi.c
-	mpicc.$* $(STACK_CFLAGS) -o $@ $<
+	mpicc.$* $(C23) $(STACK_CFLAGS) -o $@ $<
 
 build/stacks/mpi-mvapich: tests/stacks/mpi.c
-	$(CC) $(STACK_CFLAGS) -I$(MVAPICH)/include -o $@ $< $(MVAPICH)/lib/libmpi.so \
+	$(COMPILE) $(STACK_CFLAGS) -I$(MVAPICH)/include -o $@ $< $(MVAPICH)/lib/libmpi.so \
 		-Wl,-rpath,$(MVAPICH)/lib -Wl,--allow-shlib-undefined
 
 build/stacks/shmem: tests/stacks/shmem.c
-	oshcc $(STACK_CFLAGS) -o $@ $<
+	oshcc $(C23) $(STACK_CFLAGS) -o $@ $<

@@ -4,7 +4,6 @@
 #define STACKS_DATA_H
 
 #include <linux/types.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

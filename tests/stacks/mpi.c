@@ -51,7 +51,7 @@ static void check_collectives(bool blocking)
 
 static void check_one_sided(void)
 {
-	static u8 exposed[MAX_SIZE] __attribute__((aligned(8)));
+	alignas(8) static u8 exposed[MAX_SIZE];
 	long one = 1, old, total;
 	MPI_Win window;
 	size_t i;

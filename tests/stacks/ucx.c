@@ -8,7 +8,7 @@ static ucp_worker_h worker;
 static ucp_rkey_h rkey;
 static ucp_ep_h ep;
 static u8 local[MAX_SIZE];
-static u8 shared[MAX_SIZE] __attribute__((aligned(8)));
+alignas(8) static u8 shared[MAX_SIZE];
 
 static struct {
 	u8 worker[1024];

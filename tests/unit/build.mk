@@ -2,7 +2,7 @@
 # The engine's native tests. To run some: SEED=7 build/unit/asan/unit NAME...
 
 UNIT_SOURCES := $(wildcard drivers/engine/*.c tests/unit/*.c)
-UNIT_CFLAGS := -std=gnu11 -O1 -g -pthread -fno-strict-aliasing -Wall -Wextra \
+UNIT_CFLAGS := -O1 -g -pthread -fno-strict-aliasing -Wall -Wextra \
 	-Wno-unused-parameter -Wno-missing-field-initializers -Iinclude -Idrivers/posix -Idrivers
 UNIT_asan := -fsanitize=address,undefined -fno-sanitize-recover=all
 # TSan ignores fences, and says so. The engine's only order wake-ups, never data.
@@ -13,7 +13,7 @@ UNIT_gcov := -O0 --coverage -fprofile-update=atomic -DCOVERAGE
 define unit_rules
 build/unit/$1/%.o: %.c tests/unit/build.mk
 	@mkdir -p $$(@D)
-	@$$(CC) $$(UNIT_CFLAGS) $$(UNIT_$1) -MMD -MP -c -o $$@ $$<
+	@$$(COMPILE) $$(UNIT_CFLAGS) $$(UNIT_$1) -MMD -MP -c -o $$@ $$<
 
 build/unit/$1/unit: $(UNIT_SOURCES:%.c=build/unit/$1/%.o)
 	@$$(CC) -pthread $$(UNIT_$1) -o $$@ $$^ -lz
@@ -29,7 +29,8 @@ coverage: build/unit/gcov/unit
 	@find $(<D) -name '*.gcda' -delete
 	@$< >$(<D)/results || { grep '^not ok' $(<D)/results; exit 1; }
 	@mkdir -p build/coverage
-	@gcovr --filter drivers/engine/ --branches --txt --print-summary --fail-under-line 90 \
-		--fail-under-branch 90 --html-details build/coverage/index.html $(<D)/drivers
+	@scripts/conda-tool gcovr --filter drivers/engine/ --txt-metric branch --txt --print-summary \
+		--fail-under-line 90 --fail-under-branch 90 \
+		--html-details build/coverage/index.html $(<D)/drivers
 
 $(foreach kind,asan tsan gcov,$(eval $(call unit_rules,$(kind))))

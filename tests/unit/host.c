@@ -8,7 +8,7 @@
 #define SDMA_TURN_TIME	1000
 
 struct node nodes[2];
-__thread u32 this_lane;
+thread_local u32 this_lane;
 u64 random_state;
 long live_allocations;
 u32 failing_allocation;

@@ -40,7 +40,7 @@ struct node {
 };
 
 extern struct node nodes[2];
-extern __thread u32 this_lane;
+extern thread_local u32 this_lane;
 extern u64 random_state;
 extern long live_allocations;
 /* If not 0, the allocation that brings it to 0 fails. */

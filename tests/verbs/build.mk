@@ -10,4 +10,4 @@ build/verbs/verbs-test: $(VERBS_TEST_OBJECTS)
 
 $(VERBS_TEST_OBJECTS): build/%.o: tests/%.c tests/verbs/test.h $(TEST_HEADERS)
 	@mkdir -p $(@D)
-	$(CC) -O2 -g -D_GNU_SOURCE -Wall -Wextra -Wno-unused-parameter -Werror -c -o $@ $<
+	$(COMPILE) -O2 -g -D_GNU_SOURCE -Wall -Wextra -Wno-unused-parameter -Werror -c -o $@ $<

@@ -7,7 +7,6 @@
 #define VERBS_TEST_H
 
 #include <errno.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
