@@ -83,7 +83,10 @@ bool vhfi_skb_add_chunk(struct sk_buff *skb, struct page_frag *chunk, u32 length
 	int count = skb_shinfo(skb)->nr_frags;
 
 	if (skb_can_coalesce(skb, count, chunk->page, chunk->offset)) {
-		skb_coalesce_rx_frag(skb, count - 1, length, 0);
+		/* Not skb_coalesce_rx_frag(), which insists on counting these bytes again. */
+		skb_frag_size_add(&skb_shinfo(skb)->frags[count - 1], length);
+		skb->len += length;
+		skb->data_len += length;
 	} else if (count < MAX_SKB_FRAGS) {
 		get_page(chunk->page);
 		/* No socket limits these, so a queue must know all the memory that one holds. */

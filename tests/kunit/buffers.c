@@ -5,11 +5,12 @@
 
 #define ORDER	1
 
-static void a_small_frame_counts_its_whole_chunk(struct kunit *test)
+static void frames_count_their_whole_chunk_once(struct kunit *test)
 {
 	struct page_frag chunk = {
 		.page = alloc_pages(GFP_KERNEL | __GFP_COMP, ORDER), .size = PAGE_SIZE << ORDER,
 	};
+	u32 empty;
 	int i;
 
 	KUNIT_ASSERT_NOT_NULL(test, chunk.page);
@@ -17,9 +18,12 @@ static void a_small_frame_counts_its_whole_chunk(struct kunit *test)
 		struct sk_buff *skb = alloc_skb(0, GFP_KERNEL);
 
 		KUNIT_ASSERT_NOT_NULL(test, skb);
+		empty = skb->truesize;
 		KUNIT_EXPECT_TRUE(test, vhfi_skb_add_chunk(skb, &chunk, 300));
-		KUNIT_EXPECT_EQ(test, skb->len, 300);
-		KUNIT_EXPECT_GT(test, skb->truesize, PAGE_SIZE << ORDER);
+		KUNIT_EXPECT_TRUE(test, vhfi_skb_add_chunk(skb, &chunk, 200));
+		KUNIT_EXPECT_EQ(test, skb_pagelen(skb), 500);
+		KUNIT_EXPECT_EQ(test, skb->len, 500);
+		KUNIT_EXPECT_EQ(test, skb->truesize, empty + chunk.size);
 		kfree_skb(skb);
 	}
 	KUNIT_EXPECT_EQ(test, page_ref_count(chunk.page), 1);
@@ -27,7 +31,7 @@ static void a_small_frame_counts_its_whole_chunk(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	KUNIT_CASE(a_small_frame_counts_its_whole_chunk),
+	KUNIT_CASE(frames_count_their_whole_chunk_once),
 	{}
 };
 
