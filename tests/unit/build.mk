@@ -21,6 +21,9 @@ build/unit/$1/unit: $(UNIT_SOURCES:%.c=build/unit/$1/%.o)
 -include $(UNIT_SOURCES:%.c=build/unit/$1/%.d)
 endef
 
+# Only the compiler's own release can read its counts.
+GCOV ?= $(patsubst %gcc,%gcov,$(patsubst cc,gcc,$(firstword $(CC))))
+
 .PHONY: test-unit coverage
 test-unit: build/unit/asan/unit build/unit/tsan/unit
 	@status=0; for unit in $^; do $$unit || status=1; done; exit $$status
@@ -30,7 +33,7 @@ coverage: build/unit/gcov/unit
 	@$< >$(<D)/results || { grep '^not ok' $(<D)/results; exit 1; }
 	@mkdir -p build/coverage
 	@scripts/conda-tool gcovr --filter drivers/engine/ --txt-metric branch --txt --print-summary \
-		--fail-under-line 90 --fail-under-branch 90 \
+		--gcov-executable $(GCOV) --fail-under-line 90 --fail-under-branch 90 \
 		--html-details build/coverage/index.html $(<D)/drivers
 
 $(foreach kind,asan tsan gcov,$(eval $(call unit_rules,$(kind))))
