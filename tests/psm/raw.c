@@ -7,6 +7,7 @@
 #define OPCODE		0xc2
 
 const char *unit = "hfi1_0";
+bool spins;
 
 long read_number(const char *path)
 {

@@ -12,10 +12,14 @@
 /* The core answers from its cache within a jiffy, whatever the lifespan is. */
 #define counter(name)	(usleep(10000), read_number(UNIT "ports/1/hw_counters/" #name))
 
+/* Whether to wait as libpsm2 does, without sleeping. */
+extern bool spins;
+
 /* The test's time limit ends the wait. */
 #define AWAIT(condition) do {		\
 	while (!(condition))		\
-		usleep(200);		\
+		if (!spins)		\
+			usleep(200);	\
 } while (0)
 
 #define FAILS(call, error) do {		\

@@ -37,6 +37,8 @@ static void witness(void)
 {
 	u32 tid, length;
 
+	/* A sleeper's rate would measure how soon the scheduler wakes it. */
+	spins = true;
 	open_contexts(0);
 	publish(contexts[1]->info.ctxt << 16 | contexts[1]->base.jkey);
 	/* One page, since only pages that lie together share an entry. */
