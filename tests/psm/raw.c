@@ -202,6 +202,9 @@ void ping(struct context *from, struct context *to)
 	static u64 seed = 1000000;
 
 	pio_send(from, &header, 100, ++seed);
+	/* That look is the doorbell. Without it, the packet waits for the pacer's timer. */
+	if (spins)
+		has_packet(from);
 	CHECK(holds(payload_of(to, receive(to)), 100, seed));
 }
 

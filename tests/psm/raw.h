@@ -12,7 +12,7 @@
 /* The core answers from its cache within a jiffy, whatever the lifespan is. */
 #define counter(name)	(usleep(10000), read_number(UNIT "ports/1/hw_counters/" #name))
 
-/* Whether to wait as libpsm2 does, without sleeping. */
+/* Whether to wait as libpsm2 does: without sleeping, and with an eye on one's own queue. */
 extern bool spins;
 
 /* The test's time limit ends the wait. */
